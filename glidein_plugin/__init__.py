@@ -1,0 +1,1 @@
+"""The launcher side: site profiles, rendering, and the lines that a factory entry needs."""

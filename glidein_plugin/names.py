@@ -1,0 +1,29 @@
+"""Every file name and marker that the launcher writes and the collector reads."""
+
+import re
+
+RECORD_FORMAT = 1
+
+JOB_STDOUT = "_condor_stdout"
+JOB_STDERR = "_condor_stderr"
+NODES_FOLDER = "_condor_nodes"
+STARTUP_SCRIPT = "glidein_startup.sh"
+START_DIR_PREFIX = "glidein_node."
+LAUNCHER_SIGNATURE = "Made by glidein-launcher"
+
+# Inside the nodes folder. A node's name follows each prefix, or a launch's id for the last two.
+STARTER_FILE = "README"
+STDOUT_PREFIX = f"{JOB_STDOUT}."
+STDERR_PREFIX = f"{JOB_STDERR}."
+RECORD_PREFIX = "record."
+LAUNCH_PREFIX = "launch."
+MESSAGES_PREFIX = "messages."
+
+# Starts every line that the launcher itself adds to the job's streams.
+LAUNCHER_TAG = "glidein-launcher:"
+COPY_BEGINS = "copy begins, node"
+COPY_ENDS = "copy ends"
+
+# At the factory.
+NODES_SUFFIX = ".nodes"
+FACTORY_FILE = re.compile(r"job\.(?P<cluster>[0-9]{1,12})\.(?P<proc>[0-9]{1,12})\.(?P<kind>out|err|nodes)")

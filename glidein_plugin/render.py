@@ -1,0 +1,79 @@
+"""Turns a site profile into one self-contained bash script."""
+
+import re
+import shlex
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from glidein_plugin import names
+from glidein_plugin.files import TEMPLATES
+from glidein_plugin.profile import Profile
+
+_PARTS = (
+    "common",
+    "hostlist",
+    "processes",
+    "sandbox",
+    "start_dir",
+    "tagged",
+    "node",
+    "node_stop",
+    "runs",
+    "summary",
+    "launch",
+    "head",
+    "task",
+    "main",
+)
+_SHARED_NAMES = {
+    "record_format": names.RECORD_FORMAT,
+    "job_stdout": names.JOB_STDOUT,
+    "job_stderr": names.JOB_STDERR,
+    "nodes_folder": names.NODES_FOLDER,
+    "nodes_suffix": names.NODES_SUFFIX,
+    "startup_script": names.STARTUP_SCRIPT,
+    "starter_file": names.STARTER_FILE,
+    "start_dir_prefix": names.START_DIR_PREFIX,
+    "stdout_prefix": names.STDOUT_PREFIX,
+    "stderr_prefix": names.STDERR_PREFIX,
+    "record_prefix": names.RECORD_PREFIX,
+    "launch_prefix": names.LAUNCH_PREFIX,
+    "messages_prefix": names.MESSAGES_PREFIX,
+    "tag": names.LAUNCHER_TAG,
+    "copy_begins": names.COPY_BEGINS,
+    "copy_ends": names.COPY_ENDS,
+}
+
+
+def render_launcher(profile: Profile, site: str) -> str:
+    """Return the launcher script for a profile. ``site`` is the name or file that it came from."""
+    site_name = re.sub(r"[^\w.-]", "_", Path(site).stem, flags=re.ASCII)
+    release = version("glidein-nodelogs")
+    code = [(TEMPLATES / "parts" / f"{part}.sh").read_text() for part in _PARTS]
+    code.append((TEMPLATES / "fanouts" / f"{profile.fanout}.sh").read_text())
+    settings = {"site": site_name, "version": release} | profile.model_dump() | _SHARED_NAMES
+    used = set(re.findall(r"\bgl_(\w+)", "".join(code)))
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["shell_value"] = _shell_value
+    return environment.get_template("launcher.sh.j2").render(
+        signature=names.LAUNCHER_SIGNATURE,
+        version=release,
+        site_name=site_name,
+        settings={key: value for key, value in settings.items() if key in used},
+        parts=code,
+    )
+
+
+def _shell_value(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"({' '.join(map(_shell_value, value))})"
+    quoted = shlex.quote(str(value))
+    return quoted if isinstance(value, int) or quoted.startswith("'") else f"'{quoted}'"

@@ -1,0 +1,34 @@
+# Fan-out through Slurm's srun: one task on each node of the allocation.
+
+gl_list_hosts() {
+    [[ -n $gl_batch_job ]] && gl_expand_hosts "${SLURM_JOB_NODELIST:-${SLURM_NODELIST-}}"
+}
+
+gl_fan_out() {
+    # A step has all of the job's CPUs on each node, unless it inherits a share per task. (Asking for them
+    # with --cpus-per-task fails where nodes differ, or where the job runs one thread per core.)
+    unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_EXACT SLURM_NTASKS_PER_CORE \
+        SLURM_NTASKS_PER_SOCKET SLURM_NTASKS_PER_GPU SLURM_DISTRIBUTION SLURM_LABELIO
+    # Slurm 20.11.0 to 20.11.2 need to be told so; older ones would refuse the option.
+    export SLURM_WHOLE=1
+    gl_srun "${gl_srun_options[@]}" && return
+    if ((${#gl_srun_options[@]})) && ! gl_some_node_started; then
+        gl_say "srun started no node; trying without the profile's srun_options" >&2
+        gl_srun
+    fi
+}
+
+# --no-kill, --wait and --kill-on-bad-exit keep the other nodes running when one dies, ends or fails.
+gl_srun() {
+    srun --nodes="${#gl_hosts[@]}" --ntasks="${#gl_hosts[@]}" --ntasks-per-node=1 --cpu-bind=none --export=ALL \
+        --no-kill --wait=0 --kill-on-bad-exit=0 "$@" "${gl_node_command[@]}"
+}
+
+# Never signal srun itself: it answers TERM by sending KILL to every task.
+gl_alert_remote_nodes() {
+    scancel --signal=URG "$gl_batch_job"
+}
+
+gl_identify_node() {
+    gl_alias=${SLURMD_NODENAME-}
+}

@@ -1,0 +1,100 @@
+# Time, messages and records. These use builtins where they can: a hundred nodes start at once.
+
+# Neither an exported SHELLOPTS nor a profile's "set -e" may turn a failed log write into the end of the job.
+gl_reset_shell() {
+    set +o errexit +o nounset +o noclobber +o noglob +o allexport +o pipefail +o posix
+    shopt -u failglob
+    IFS=$' \t\n'
+}
+
+gl_read_clock() {
+    printf -v gl_now '%(%s)T' -1
+}
+
+# Sleeps, but lets a trapped signal end the sleep. (read -t needs no process, but can hang before bash 5.2.)
+gl_nap() {
+    sleep "$1" &
+    wait $! || kill -KILL $!
+} 2>/dev/null
+
+# Naps briefly while the wait that began at $1 is young, and up to $2 seconds later on.
+gl_nap_since() {
+    local gl_age=$((gl_now - $1))
+    if ((gl_age < 3)); then
+        gl_nap 0.1
+    elif ((gl_age < 30)); then
+        gl_nap 0.5
+    else
+        gl_nap "$2"
+    fi
+    gl_read_clock
+}
+
+# The factory's parser looks for "===" markers anywhere in a line, so none may come from us.
+gl_say() {
+    printf '%s %s\n' "$gl_tag" "${*//===/= =}"
+}
+
+gl_warn() {
+    gl_say "$@" >&"$gl_stderr_fd"
+}
+
+# Creates the empty file $1. Fails if it exists, which makes it an election too.
+gl_claim() {
+    local gl_status=0
+    set -o noclobber
+    true >"$1" || gl_status=1
+    set +o noclobber
+    return "$gl_status"
+} 2>/dev/null
+
+# Writes the first fields of a claimed record. On a full disk the claim succeeds and this fails.
+gl_begin_record() {
+    gl_append_record "$1" "format=$gl_record_format" "alive=$gl_now" "${@:2}"
+}
+
+gl_append_record() {
+    local gl_file=$1
+    shift
+    [[ -n $gl_file ]] && printf '%s\n' "${@//$'\n'/ }" >>"$gl_file"
+} 2>/dev/null
+
+# Overwrites the first two lines in place: one open, no growth, and no need for a free block.
+gl_beat_record() {
+    [[ -n $1 ]] && printf '%s\n' "format=$gl_record_format" "alive=$gl_now" 1<>"$1"
+} 2>/dev/null
+
+declare -A gl_field
+gl_read_record() {
+    local gl_line
+    gl_field=()
+    while IFS= read -r gl_line; do
+        [[ $gl_line == [a-z]*=* ]] && gl_field[${gl_line%%=*}]=${gl_line#*=}
+    done <"$1"
+    [[ ${gl_field[alive]} =~ ^[1-9][0-9]*$ ]]
+} 2>/dev/null
+
+# Sets gl_name to a host's short name, in characters that are safe in a file name and a host range.
+gl_shorten() {
+    gl_name=$1
+    [[ $gl_name =~ ^[0-9.]+$ ]] || gl_name=${gl_name%%.*}
+    gl_name=${gl_name//[^A-Za-z0-9_-]/_}
+    gl_name=${gl_name:-unnamed}
+}
+
+# Runs a profile's shell code under the payload's umask. Its failure is reported, and stops nothing.
+gl_run_setup() {
+    [[ -n $2 ]] || return 0
+    umask "$gl_umask"
+    local gl_status=0
+    gl_eval "$2" </dev/null >&2 || gl_status=$?
+    gl_reset_shell
+    gl_umask=$(umask)
+    umask 022
+    ((gl_status == 0)) || gl_say "the profile's $1 ended with code $gl_status; going on" >&2
+}
+
+# A function of its own, so that a "return" in the code ends only the code.
+gl_eval() {
+    eval "$1"
+}

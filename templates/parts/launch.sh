@@ -1,0 +1,35 @@
+# The bookkeeping of one launch, done by the head or by the elected task.
+
+gl_name_launch() {
+    gl_launch=${1//[^A-Za-z0-9_.-]/_}
+    gl_launch_file=$gl_folder/$gl_launch_prefix$gl_launch
+}
+
+# Fills in the claimed launch record.
+gl_begin_launch() {
+    gl_leads=1
+    gl_begin_record "$gl_launch_file" "site=$gl_site" "fanout=$1" "launcher=$gl_version" "head=$gl_host" \
+        "batch_job=$gl_batch_job" "started=$gl_launched" "deadline=$gl_deadline" "runs=$gl_expected_runs" \
+        "heartbeat=$gl_heartbeat_seconds" "expected=${gl_hosts[*]}"
+}
+
+gl_do_lead_chores() {
+    if ((gl_now - ${gl_lead_beat_at:=$gl_launched} >= gl_heartbeat_seconds || gl_now < gl_lead_beat_at)); then
+        gl_lead_beat_at=$gl_now
+        gl_beat_record "$gl_launch_file"
+    fi
+    if ((gl_now - ${gl_copied_at:=$gl_launched} >= gl_save_seconds)); then
+        gl_copied_at=$gl_now
+        gl_write_interim_copy
+    fi
+}
+
+gl_end_launch() {
+    gl_scan_runs
+    gl_choose_representative
+    gl_exit_code=${gl_of["$gl_representative exit_code"]}
+    [[ $gl_exit_code =~ ^[0-9]+$ ]] || gl_exit_code=1
+    gl_read_clock
+    gl_append_record "$gl_launch_file" "ended=$gl_now" "representative=$gl_representative" "exit_code=$gl_exit_code"
+    gl_write_job_streams
+}

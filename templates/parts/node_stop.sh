@@ -1,0 +1,86 @@
+# How a node learns that it must stop, and how it stops its payload.
+
+# Reads what the head has added to the launch record. The file stays open, so this costs no metadata operation.
+gl_listen_to_head() {
+    local gl_line
+    [[ $gl_role == node ]] || return 0
+    if [[ -z $gl_head_fd ]]; then
+        [[ -z $gl_tried_head && -r $gl_launch_file ]] && exec {gl_head_fd}<"$gl_launch_file"
+        gl_tried_head=1
+        [[ -n $gl_head_fd ]] || return 0
+    fi
+    while IFS= read -r -u "$gl_head_fd" gl_line; do
+        [[ $gl_line == stopped=* || $gl_line == ended=* ]] && : "${gl_stop_reason:=head}"
+    done
+} 2>/dev/null
+
+# Counts heartbeats, not seconds, and only those in which this node could both write and read. A stalled or
+# full file system therefore never looks like a dead head.
+gl_check_head_is_alive() {
+    [[ $gl_role == node ]] && gl_read_record "$gl_launch_file" || return 0
+    if [[ ${gl_field[alive]} != "$gl_head_alive" ]]; then
+        gl_head_alive=${gl_field[alive]} gl_silent_beats=0
+    elif ((++gl_silent_beats * gl_heartbeat_seconds >= gl_silence_seconds)); then
+        : "${gl_stop_reason:=head_lost}"
+    fi
+}
+
+gl_stop_payload() {
+    gl_read_clock
+    gl_kill_at=$((gl_now + gl_grace_seconds))
+    gl_record "stopped=$gl_now" "stop_reason=$gl_stop_reason"
+    gl_gather_family "$gl_child_pid" "$gl_marker"
+    gl_scheduler_told_everyone || gl_terminate_family "$gl_child_pid"
+    [[ -n $gl_leads ]] && gl_write_interim_copy
+    while gl_is_alive "$gl_child_pid" && ((gl_now <= gl_kill_at)); do
+        gl_nap 0.2
+        gl_read_clock
+    done
+    gl_is_alive "$gl_child_pid" || return 0
+    gl_record "note=killed after a grace period of $gl_grace_seconds s"
+    gl_kill_family "$gl_child_pid" "$gl_marker"
+}
+
+# Slurm sends TERM to every process of a step, and one more from us would cut the payload's handler short.
+# The guard tells: nothing else sends it a TERM.
+gl_scheduler_told_everyone() {
+    [[ $gl_stop_reason == TERM ]] || return 1
+    gl_nap 0.3
+    gl_is_alive "$gl_guard_pid" && return 1
+    wait "$gl_guard_pid"
+    (($? == 143))
+}
+
+# Ends what the payload left running, after a moment in which its tee can drain.
+gl_clear_leftovers() {
+    local gl_round
+    for gl_round in 1 2 3 4 5 6 7 8 9 10; do
+        kill -0 -- "-$gl_child_pid" || break
+        gl_nap 0.1
+    done
+    [[ -n $gl_stop_reason || $gl_round == 10 ]] || return 0
+    gl_end_family
+}
+
+gl_end_family() {
+    gl_read_clock
+    : "${gl_kill_at:=$((gl_now + gl_grace_seconds))}"
+    gl_gather_family "$gl_child_pid" "$gl_marker"
+    gl_terminate_family
+    while gl_family_is_alive && ((gl_now <= gl_kill_at)); do
+        gl_nap 0.2
+        gl_read_clock
+    done
+    gl_kill_family "$gl_child_pid" "$gl_marker"
+}
+
+# Without its node process a payload could no longer be stopped, so it is stopped then.
+gl_guard_payload() {
+    trap '' HUP INT QUIT USR1 USR2 XCPU
+    exec >/dev/null 2>&1 {gl_out_fd}>&- {gl_err_fd}>&- {gl_stderr_fd}>&-
+    while gl_is_alive $$; do
+        sleep 3
+    done
+    gl_end_family
+    gl_remove_start_dir
+}

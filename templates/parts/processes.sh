@@ -1,0 +1,118 @@
+# Signals, and finding every process that a payload started. Reads /proc, because ps may be absent.
+
+# blahp starts us with "&", so INT and QUIT arrive ignored. Bash can neither trap nor restore such a signal,
+# and the glidein needs QUIT to stop its daemons. Start again through a program that can.
+gl_restore_signals() {
+    if [[ ${GLIDEIN_LAUNCHER_RESTARTED-} == "$$" ]]; then
+        unset GLIDEIN_LAUNCHER_RESTARTED
+        return
+    fi
+    trap ': taken' INT QUIT
+    [[ $(trap -p INT QUIT) != *taken*taken* && -f $gl_self ]] || return 0
+    if env --default-signal=INT true 2>/dev/null; then
+        GLIDEIN_LAUNCHER_RESTARTED=$$ exec env --default-signal=INT,QUIT "$BASH" "$gl_self" "$@"
+    elif perl -e 1 2>/dev/null; then
+        # shellcheck disable=SC2016
+        GLIDEIN_LAUNCHER_RESTARTED=$$ exec perl -e '$SIG{INT} = $SIG{QUIT} = "DEFAULT"; exec @ARGV' \
+            "$BASH" "$gl_self" "$@"
+    fi
+}
+
+# The harmless ones are trapped, not ignored: an ignored signal would stay ignored in the payload.
+gl_trap_signals() {
+    local gl_each
+    for gl_each in TERM INT QUIT XCPU; do
+        # shellcheck disable=SC2064
+        trap ": \"\${gl_stop_reason:=$gl_each}\"" "$gl_each"
+    done
+    # The head's order to stop. Other programs ignore URG, so it can be sent to every process of a node.
+    [[ $1 == node ]] && trap ': "${gl_stop_reason:=head}"' URG
+    trap : HUP USR1 USR2 PIPE
+}
+
+# Runs a command in the background in a process group of its own, with INT and QUIT at their defaults.
+gl_spawn() {
+    set -o monitor
+    "$@" &
+    set +o monitor
+}
+
+gl_is_alive() {
+    local gl_stat=''
+    kill -0 "$1" || return 1
+    IFS= read -r -d '' gl_stat <"/proc/$1/stat"
+    [[ ${gl_stat##*)} != " Z "* ]]
+} 2>/dev/null
+
+# Sets gl_command, gl_parent and gl_group for the process $1. Fails if it is gone or a zombie.
+gl_inspect() {
+    local gl_stat=''
+    IFS= read -r -d '' gl_stat <"/proc/$1/stat"
+    [[ $gl_stat =~ \((.*)\)\ [^ZX]\ ([0-9]+)\ ([0-9]+)\ [^\)]*$ ]] || return 1
+    gl_command=${BASH_REMATCH[1]} gl_parent=${BASH_REMATCH[2]} gl_group=${BASH_REMATCH[3]}
+} 2>/dev/null
+
+# Grows gl_family (indexed by pid) by process group $1, whatever has the variable $2 in its environment, and
+# all their descendants. The variable finds daemons that have left both their group and their parent.
+gl_gather_family() {
+    local gl_path gl_pid gl_grew=1 gl_parents=()
+    if [[ -n $2 ]]; then
+        # shellcheck disable=SC2013 # These paths hold no space.
+        for gl_path in $(grep -lszxF -e "$2" /proc/[0-9]*/environ 2>/dev/null); do
+            gl_family[${gl_path//[^0-9]/}]=1
+        done
+    fi
+    for gl_path in /proc/[0-9]*; do
+        gl_pid=${gl_path#/proc/}
+        if ! [[ -O $gl_path || -n ${gl_family[gl_pid]} ]] || ! gl_inspect "$gl_pid"; then
+            continue
+        fi
+        gl_parents[gl_pid]=$gl_parent
+        [[ $gl_group == "$1" ]] && gl_family[gl_pid]=1
+    done
+    while ((gl_grew)); do
+        gl_grew=0
+        for gl_pid in "${!gl_parents[@]}"; do
+            if [[ -z ${gl_family[gl_pid]} && -n ${gl_family[gl_parents[gl_pid]]} ]]; then
+                gl_family[gl_pid]=1 gl_grew=1
+            fi
+        done
+    done
+}
+
+gl_family_is_alive() {
+    local gl_pid
+    for gl_pid in "${!gl_family[@]}"; do
+        gl_is_alive "$gl_pid" && return 0
+        unset "gl_family[$gl_pid]"
+    done
+    return 1
+}
+
+# Sends TERM to the family, or to its members in process group $1. Spares tee: the glidein writes through
+# one, and without it dies of SIGPIPE before it has printed its daemon logs.
+gl_terminate_family() {
+    local gl_pid
+    for gl_pid in "${!gl_family[@]}"; do
+        if gl_inspect "$gl_pid" && [[ $gl_command != tee && ${1:-$gl_group} == "$gl_group" ]]; then
+            kill -TERM "$gl_pid"
+        fi
+    done
+} 2>/dev/null
+
+# Ends a helper that gl_spawn started, without bash reporting it.
+gl_dismiss() {
+    kill -KILL -- "-$1" "$1"
+    wait "$1"
+} 2>/dev/null
+
+# Takes the arguments of gl_gather_family. Repeats, because a process may fork while it is being listed.
+gl_kill_family() {
+    local gl_round
+    for gl_round in 1 2 3; do
+        gl_gather_family "$@"
+        gl_family_is_alive || return 0
+        kill -KILL -- "-$1" "${!gl_family[@]}"
+        gl_nap "0.$gl_round"
+    done
+} 2>/dev/null

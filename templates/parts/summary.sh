@@ -1,0 +1,114 @@
+# The job's own stdout and stderr. The factory's statistics and tools read them as the logs of one glidein, so
+# they get one node's streams whole, and a few lines of ours around them.
+
+# The factory takes an empty stdout to mean that nothing ever started.
+gl_write_opening_line() {
+    gl_opening=$(gl_say "${#gl_hosts[@]} node(s) expected: $(gl_fold_hosts "${gl_hosts[@]}")")
+    gl_opening_at=$(stat -c %s -- "$gl_sandbox/$gl_job_stdout" 2>/dev/null)
+    printf '%s\n' "$gl_opening"
+}
+
+gl_choose_representative() {
+    local gl_each gl_rank gl_best=0
+    gl_representative=''
+    for gl_each in "${gl_runs[@]}"; do
+        [[ -n ${gl_of["$gl_each started"]} ]] || continue
+        gl_rank_run "$gl_each"
+        ((gl_rank > gl_best)) && gl_best=$gl_rank gl_representative=$gl_each
+        ((gl_best == 6)) && break
+    done
+}
+
+gl_rank_run() {
+    local gl_code=${gl_of["$1 exit_code"]} gl_file=$gl_folder/$gl_stdout_prefix$1
+    if [[ $gl_code == 0 ]]; then
+        gl_rank=5
+        [[ -z ${gl_of["$1 stopped"]} && -f $gl_file ]] && gl_rank=6
+    elif [[ -n $gl_code && -z ${gl_of["$1 stopped"]}${gl_of["$1 signal"]} ]]; then
+        gl_rank=2
+    elif grep -aqsF '=== Condor starting' "$gl_file"; then
+        # Of the nodes that were cut short, this one at least passed validation.
+        gl_rank=4
+    elif [[ -n $gl_code ]]; then
+        gl_rank=3
+    else
+        gl_rank=1
+    fi
+}
+
+gl_write_job_streams() {
+    gl_remove_interim_copy
+    gl_copy_stream "$gl_stdout_prefix"
+    gl_print_summary
+    gl_copy_stream "$gl_stderr_prefix" >&"$gl_stderr_fd"
+}
+
+gl_copy_stream() {
+    local gl_file=$gl_folder/$1$gl_representative
+    [[ -n $gl_representative && -f $gl_file ]] || return 0
+    gl_say "$gl_copy_begins $gl_representative"
+    cat -- "$gl_file"
+    [[ $(tail -c 1 -- "$gl_file" | wc -l) == 0 && -s $gl_file ]] && echo
+    gl_say "$gl_copy_ends"
+}
+
+# If every process is killed at once, this is what the factory gets. It goes into the file behind the opening
+# line without moving the job's own descriptor, so the final text lands in the same place.
+gl_write_interim_copy() {
+    [[ -n $gl_launch_file ]] && gl_remove_interim_copy || return 0
+    gl_scan_runs
+    gl_choose_representative
+    {
+        gl_say "$gl_interim_note"
+        gl_copy_stream "$gl_stdout_prefix"
+        gl_print_summary
+    } >>"$gl_sandbox/$gl_job_stdout"
+} 2>/dev/null
+
+gl_interim_note="the launcher did not get to finish; this is an interim report"
+
+# Fails, and cuts nothing, if anyone else has written since the opening line.
+gl_remove_interim_copy() {
+    local gl_file=$gl_sandbox/$gl_job_stdout gl_found
+    [[ -n $gl_opening_at ]] || return 1
+    gl_found=$(tail -c "+$((gl_opening_at + 1))" -- "$gl_file" | head -n 2)
+    [[ $gl_found == "$gl_opening" ]] && return 0
+    [[ $gl_found == "$gl_opening"$'\n'"$gl_tag $gl_interim_note" ]] &&
+        truncate -s $((gl_opening_at + ${#gl_opening} + 1)) -- "$gl_file"
+} 2>/dev/null
+
+gl_print_summary() {
+    local gl_each gl_ending gl_endings=() gl_members
+    local -A gl_grouped=()
+    gl_find_absent_hosts
+    for gl_each in "${gl_runs[@]}"; do
+        [[ -n ${gl_of["$gl_each started"]} ]] || continue
+        gl_describe_ending "$gl_each"
+        [[ -n ${gl_grouped[$gl_ending]} ]] || gl_endings+=("$gl_ending")
+        gl_grouped[$gl_ending]+=" ${gl_each%%.*}"
+    done
+    gl_say "summary of ${#gl_hosts[@]} node(s); each one's logs are in the job's $gl_nodes_suffix folder"
+    for gl_ending in "${gl_endings[@]}"; do
+        # shellcheck disable=SC2206 # Run names hold no space or wildcard.
+        gl_members=(${gl_grouped[$gl_ending]})
+        gl_print_group "$gl_ending" "${gl_members[@]}"
+    done
+    ((${#gl_absent[@]} == 0)) || gl_print_group "never started" "${gl_absent[@]}"
+}
+
+gl_describe_ending() {
+    if [[ -n ${gl_of["$1 signal"]} ]]; then
+        gl_ending="signal ${gl_of["$1 signal"]}"
+    elif [[ -n ${gl_of["$1 exit_code"]} ]]; then
+        gl_ending="exit code ${gl_of["$1 exit_code"]}"
+    else
+        gl_ending="no end recorded"
+    fi
+    [[ -z ${gl_of["$1 stopped"]} ]] || gl_ending="stopped, $gl_ending"
+}
+
+gl_print_group() {
+    local gl_line
+    printf -v gl_line '%5d  %-24s %s' $(($# - 1)) "$1" "$(gl_fold_hosts "${@:2}")"
+    gl_say "$gl_line"
+}

@@ -1,0 +1,3 @@
+description: Pretend nodes on this machine, for trying things out
+fanout: local
+nodes: 4

@@ -1,0 +1,2 @@
+description: Any Slurm cluster, one glidein per node through srun
+fanout: srun
