@@ -10,7 +10,7 @@ gl_begin_launch() {
     gl_leads=1
     gl_begin_record "$gl_launch_file" "site=$gl_site" "fanout=$1" "launcher=$gl_version" "head=$gl_host" \
         "batch_job=$gl_batch_job" "started=$gl_launched" "deadline=$gl_deadline" "runs=$gl_expected_runs" \
-        "heartbeat=$gl_heartbeat_seconds" "expected=${gl_hosts[*]}"
+        "heartbeat=$gl_heartbeat_seconds" "grace=$gl_grace_seconds" "expected=${gl_hosts[*]}"
 }
 
 gl_do_lead_chores() {

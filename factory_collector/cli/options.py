@@ -1,0 +1,35 @@
+"""The options that several commands share."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from factory_collector.index.database import index_path
+
+
+def given_index() -> Path | None:
+    """Return the ``--db`` of this command line, from before or after the command's name."""
+    context = click.get_current_context()
+    given: Path | None = context.meta.get("db") or context.find_root().params.get("db")
+    return given
+
+
+def _resolve_index(context: click.Context, _parameter: click.Parameter, value: Path | None) -> Path:
+    context.meta["db"] = value
+    return index_path(value or context.find_root().params.get("db"))
+
+
+def command_line(*words: str, db: Path | None = None) -> str:
+    """Return a command to suggest, which uses the same index as this one."""
+    index = db or given_index()
+    return shlex.join(["glidein-logs", *(["--db", str(index)] if index else []), *words])
+
+
+db_option = click.option(
+    "--db",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=_resolve_index,
+    help="The index. Default: $GLIDEIN_LOGS_DB, else in the XDG data directory.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

@@ -1,0 +1,1 @@
+"""Decides what happened to each node of a glidein."""

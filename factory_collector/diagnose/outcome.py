@@ -1,0 +1,187 @@
+"""The rules that give a node its outcome. The first that applies wins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from signal import Signals
+
+from factory_collector.diagnose.facts import NodeFacts, Reports, cite
+from factory_collector.diagnose.model import Evidence, Outcome
+from factory_collector.parse.records import Record
+from factory_collector.parse.scheduler import Event
+from factory_collector.parse.stderr import script_name
+
+# Slurm looks at time limits twice a minute, and clocks differ a little.
+_DEADLINE_SLACK = 5
+_SIGNAL_SPREAD = 10
+_STOP_REASONS = {
+    "head": "the launcher's head was told to stop",
+    "head_killed": "the launcher's head was killed",
+    "head_lost": "the launcher's head fell silent",
+}
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What the nodes of one attempt have in common. ``last_seen`` is the latest sign of life from any of them."""
+
+    reports: Reports
+    record: Record = field(default_factory=Record)
+    last_seen: int | None = None
+    first_stop: int | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """An outcome and its grounds."""
+
+    outcome: Outcome | None
+    cause: str | None = None
+    evidence: tuple[Evidence | None, ...] = ()
+    failure_class: str | None = None
+    script: str | None = None
+
+
+def judge(node: NodeFacts, launch: Launch) -> Verdict:
+    return next(verdict for rule in _RULES if (verdict := rule(node, launch)))
+
+
+def _never_started(node: NodeFacts, launch: Launch) -> Verdict | None:
+    if cause := node.record.text("cause"):
+        return Verdict(Outcome.MISSING, cause, (node.cite_record("cause"),))
+    return None
+
+
+def _reported_an_error(node: NodeFacts, launch: Launch) -> Verdict | None:
+    result, ending = node.result, node.stdout.ending
+    # Without a result, a failure line counts only if the glidein did not get further.
+    failure = None if node.stdout.condor_started and not ending else node.stderr.failure
+    line = cite(node.stderr_name, failure.quote) if failure else None
+    if result and result.failed:
+        detail = [text for text in result.detail if not text.startswith("Validation failed in ")]
+        failure_class = result.metrics.get("failure") or (failure and failure.failure_class) or None
+        return Verdict(
+            Outcome.FAILED,
+            (failure and not failure.script and failure.message) or next(iter(detail), None),
+            (line, node.result_evidence),
+            "WN_Resource" if failure_class == "WN_RESOURCE" else failure_class,
+            result.metrics.get("TestID") or (failure and failure.script) or None,
+        )
+    ended_well = result or (ending and ending.code == 0)
+    if failure and not ended_well:
+        return Verdict(Outcome.FAILED, failure.message or None, (line,), failure.failure_class, failure.script)
+    if ending and ending.code:
+        return Verdict(Outcome.FAILED, f"ended with code {ending.code}", (cite(node.stdout_name, ending.quote),))
+    return None
+
+
+def _was_stopped(node: NodeFacts, launch: Launch) -> Verdict | None:
+    record, result = node.record, node.result
+    if node.stdout.ending and not _killed_line(node) and not (result and result.metrics.get("CondorKilled") == "True"):
+        return None  # It had finished before any signal came.
+    if record.text("stopped"):
+        key = "stop_reason" if record.text("stop_reason") else "stopped"
+        return _stop_verdict(node, launch, record.number("stopped"), node.cite_record(key))
+    if record.number("signal"):
+        if launch.first_stop is None and not launch.reports.of_job(Event.TIME_LIMIT):
+            return _own_signal(node)
+        moment = launch.first_stop or launch.last_seen
+        if moment and (record.number("ended") or moment) < moment - _SIGNAL_SPREAD:
+            return _own_signal(node)
+        return _stop_verdict(node, launch, record.number("ended"), node.cite_record("signal"))
+    if line := _killed_line(node):
+        return _stop_verdict(node, launch, None, line)
+    if result and result.metrics.get("CondorKilled") == "True":
+        return _stop_verdict(node, launch, None, node.result_evidence)
+    return None
+
+
+def _killed_line(node: NodeFacts) -> Evidence | None:
+    if node.stdout.killed:
+        return cite(node.stdout_name, node.stdout.killed)
+    return cite(node.stderr_name, node.stderr.killed) if node.stderr.killed else None
+
+
+def _own_signal(node: NodeFacts) -> Verdict:
+    number = node.record.number("signal") or 0
+    name = f" ({Signals(number).name})" if number in list(Signals) else ""
+    return Verdict(Outcome.KILLED, f"signal {number}{name}", (node.cite_record("signal"),))
+
+
+def _stop_verdict(node: NodeFacts, launch: Launch, moment: int | None, own: Evidence | None) -> Verdict:
+    reason = node.record.text("stop_reason")
+    if reason == "head":
+        reason = launch.record.text("stop_reason") or reason
+    deadline = launch.record.number("deadline")
+    # A node that was stopped long before the others was not stopped by what ended the job.
+    with_the_job = not moment or not launch.last_seen or not _long_before(moment, launch)
+    if with_the_job and (limit := launch.reports.of_job(Event.TIME_LIMIT)):
+        return Verdict(Outcome.WALLTIME, None, (limit.evidence, own))
+    if reason == "deadline" or (deadline and moment and -_DEADLINE_SLACK <= moment - deadline <= 300):
+        return Verdict(Outcome.WALLTIME, None, (own,))
+    if with_the_job and (cancelled := launch.reports.of_job(Event.CANCELLED)):
+        return Verdict(Outcome.KILLED, _cancel_cause(cancelled.message.what), (cancelled.evidence, own))
+    return Verdict(Outcome.KILLED, _STOP_REASONS.get(reason or "", f"stopped by {reason or 'a signal'}"), (own,))
+
+
+def _cancel_cause(what: str) -> str:
+    return f"cancelled {what.lower()}".strip()
+
+
+def _long_before(moment: int, launch: Launch) -> bool:
+    allowance = 3 * (launch.record.number("heartbeat") or 30) + (launch.record.number("grace") or 0)
+    return moment < (launch.last_seen or moment) - allowance
+
+
+def _ended_by_itself(node: NodeFacts, launch: Launch) -> Verdict | None:
+    code = node.record.number("exit_code")
+    if node.stdout.ending and (not code or node.record.text("stopped") or node.record.text("signal")):
+        return Verdict(Outcome.OK, None, (cite(node.stdout_name, node.stdout.ending.quote),))
+    if code == 0:
+        return Verdict(Outcome.OK, None, (node.cite_record("exit_code"),))
+    if code:
+        return _failed_with(node, code, node.cite_record("exit_code"))
+    if node.result and node.result.status == "OK":
+        return Verdict(Outcome.OK, None, (node.result_evidence,))
+    if (report := launch.reports.of_node(node.names, Event.TASK_EXIT)) and not node.record.fields:
+        code = report.message.exit_code or 1
+        if code <= 128 or not (launch.reports.of_job(Event.TIME_LIMIT) or launch.reports.of_job(Event.CANCELLED)):
+            return _failed_with(node, code, report.evidence)
+    return None
+
+
+def _failed_with(node: NodeFacts, code: int, evidence: Evidence) -> Verdict:
+    last = cite(node.stderr_name, node.last_error) if node.last_error else None
+    return Verdict(Outcome.FAILED, f"exit code {code}" + (f": {last.text}" if last else ""), (last, evidence))
+
+
+def _fell_silent(node: NodeFacts, launch: Launch) -> Verdict:
+    reports, alive = launch.reports, node.last_alive
+    last = cite(node.stdout_name, node.last_output) if node.last_output else None
+    if node.problems and not node.record.fields:
+        return Verdict(None)  # Its ending may be in the file that cannot be read.
+    if report := reports.of_node(node.names, Event.NODE_FAILURE):
+        return Verdict(Outcome.LOST, "the scheduler reported a node failure", (report.evidence, last))
+    if report := reports.of_node(node.names, Event.OUT_OF_MEMORY):
+        return Verdict(Outcome.KILLED, "out of memory", (report.evidence, last))
+    if not alive or not _long_before(alive, launch):
+        if limit := reports.of_job(Event.TIME_LIMIT):
+            return Verdict(Outcome.WALLTIME, None, (limit.evidence,))
+        if cancelled := reports.of_job(Event.CANCELLED):
+            return Verdict(Outcome.KILLED, _cancel_cause(cancelled.message.what), (cancelled.evidence,))
+        if launch.record.text("stopped"):
+            return _stop_verdict(node, launch, launch.record.number("stopped"), last)
+    if report := reports.of_node(node.names, Event.TASK_SIGNAL):
+        return Verdict(Outcome.KILLED, report.message.what.lower(), (report.evidence, last))
+    heartbeat = node.cite_record("alive") if node.record.text("alive") else None
+    in_script = node.stdout.last_script if not node.stdout.condor_started else None
+    script = script_name(in_script.text.partition(") ")[2]) if in_script else None
+    return Verdict(Outcome.LOST, "no end was recorded", (heartbeat, last), script=script)
+
+
+_RULES: tuple[Callable[[NodeFacts, Launch], Verdict | None], ...] = (
+    _never_started,
+    _reported_an_error,
+    _was_stopped,
+    _ended_by_itself,
+    _fell_silent,
+)

@@ -1,0 +1,1 @@
+"""Finds the files of each glidein, and opens them safely."""

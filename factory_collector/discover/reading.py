@@ -1,0 +1,60 @@
+"""Opens files that were written on other people's machines: no links, no pipes, no unbounded reads."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from factory_collector.discover.tree import as_text
+
+CHUNK_BYTES = 1 << 20
+_LINK = "is a symbolic link, which is not followed"
+
+
+class UnreadableError(Exception):
+    """A file or folder is there, or was, and cannot be read."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path = path
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"cannot read {as_text(self.path.name)}: {self.reason}"
+
+
+@contextmanager
+def open_folder(path: Path) -> Iterator[int]:
+    """Give a descriptor of a real directory, and turn any OSError into UnreadableError."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise UnreadableError(path, _LINK if os.path.islink(path) else _reason(error)) from error
+
+
+def read_chunks(path: Path) -> Iterator[bytes]:
+    """Yield a regular file's bytes, up to the size that it had when it was opened. Raises UnreadableError."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise UnreadableError(path, "is not a regular file")
+            remaining = status.st_size
+            while remaining > 0 and (chunk := os.read(descriptor, min(remaining, CHUNK_BYTES))):
+                remaining -= len(chunk)
+                yield chunk
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise UnreadableError(path, _reason(error)) from error
+
+
+def _reason(error: OSError) -> str:
+    return _LINK if error.errno == errno.ELOOP else error.strerror or str(error)

@@ -1,0 +1,118 @@
+"""Walks a factory's client log tree."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from glidein_plugin import names
+from glidein_plugin.errors import InputError
+
+OnError = Callable[[Path, str], None]
+
+
+@dataclass(frozen=True)
+class JobFiles:
+    """What came back for one glidein. The parts are names within ``directory``, or None where absent."""
+
+    directory: Path
+    job: str
+    stdout: str | None = None
+    stderr: str | None = None
+    folder: str | None = None
+
+    @property
+    def entry(self) -> str:
+        return as_text(self.directory.name.removeprefix("entry_"))
+
+    def path(self, name: str | None) -> Path | None:
+        return self.directory / name if name else None
+
+
+@dataclass(frozen=True)
+class Directory:
+    """One directory of the tree, with the glideins in it."""
+
+    path: Path
+    jobs: tuple[JobFiles, ...]
+
+
+def as_text(name: str | Path) -> str:
+    """Return a file name as text that can be stored and printed, whatever its bytes."""
+    return os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def walk_tree(root: Path, on_error: OnError) -> Iterator[Directory]:
+    """Yield every directory below ``root``, following no link. One that cannot be listed goes to ``on_error``."""
+    pending = [root]
+    while pending:
+        path = pending.pop()
+        try:
+            directory, children = list_directory(path)
+        except OSError as error:
+            on_error(path, error.strerror or str(error))
+            continue
+        yield directory
+        pending.extend(sorted(children, reverse=True))
+
+
+def list_directory(path: Path) -> tuple[Directory, list[Path]]:
+    """Return the glideins of one directory, and the directories to look in next."""
+    parts: dict[str, dict[str, str]] = {}
+    children = []
+    with os.scandir(path) as entries:
+        for entry in entries:
+            if match := names.FACTORY_FILE.fullmatch(entry.name):
+                parts.setdefault(f"{match['cluster']}.{match['proc']}", {})[match["kind"]] = entry.name
+            elif entry.is_dir(follow_symlinks=False):
+                children.append(path / entry.name)
+    jobs = (JobFiles(path, job, part.get("out"), part.get("err"), part.get("nodes")) for job, part in parts.items())
+    return Directory(path, tuple(sorted(jobs, key=lambda files: job_number(files.job)))), children
+
+
+def job_number(job: str) -> tuple[int, int]:
+    cluster, _, proc = job.partition(".")
+    return int(cluster), int(proc)
+
+
+def factory_job(directory: Path, job: str) -> JobFiles:
+    """Return what a factory directory holds for one job at this moment."""
+    return _existing(directory, job, f"job.{job}.out", f"job.{job}.err", f"job.{job}{names.NODES_SUFFIX}")
+
+
+def job_at(given: Path) -> JobFiles:
+    """Return the glidein that a path belongs to: one of its files or folders, at the factory or in a sandbox."""
+    path = Path(os.path.realpath(given))
+    for candidate in (path, path.parent, path.with_name(f"{path.name}.out") if path.name else path):
+        if match := names.FACTORY_FILE.fullmatch(candidate.name):
+            files = factory_job(candidate.parent, f"{match['cluster']}.{match['proc']}")
+            if (files.stdout or files.stderr or files.folder) and (candidate != path.parent or path.exists()):
+                return files
+    os.stat(given)
+    sandbox_parts = (names.JOB_STDOUT, names.JOB_STDERR, names.NODES_FOLDER)
+    for sandbox in (path.parent,) if path.name in sandbox_parts else (path,) if path.is_dir() else ():
+        files = _existing(sandbox, as_text(sandbox.name), *sandbox_parts)
+        if files.stdout or files.folder:
+            return files
+    stem = path.stem
+    if path.suffix in (".out", ".err", names.NODES_SUFFIX):
+        return _existing(path.parent, as_text(stem), f"{stem}.out", f"{stem}.err", stem + names.NODES_SUFFIX)
+    if not path.is_dir():
+        return JobFiles(path.parent, as_text(path.name), stdout=path.name)
+    if any(name.startswith((names.STDOUT_PREFIX, names.RECORD_PREFIX)) for name in os.listdir(path)):
+        return JobFiles(path.parent, as_text(path.name), folder=path.name)
+    raise InputError(f"{given}: holds no glidein's logs; name a job.N.M.out file or a job.N.M.nodes folder")
+
+
+def _existing(directory: Path, job: str, *parts: str) -> JobFiles:
+    return JobFiles(directory, job, *(name if _is_there(directory / name) else None for name in parts))
+
+
+def _is_there(path: Path) -> bool:
+    try:
+        path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError:
+        return True  # Reading it will give the reason.
+    return True

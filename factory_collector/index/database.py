@@ -1,0 +1,49 @@
+"""Where the index is, and how it is opened."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from factory_collector.index.schema import MIGRATIONS, migrate, schema_version
+from glidein_plugin.errors import InputError
+
+Connection = sqlite3.Connection
+DB_VARIABLE = "GLIDEIN_LOGS_DB"
+_LOCK_SECONDS = 120
+
+
+def data_directory() -> Path:
+    base = os.environ.get("XDG_DATA_HOME", "")
+    return (Path(base) if os.path.isabs(base) else Path.home() / ".local" / "share") / "glidein-nodelogs"
+
+
+def index_path(given: Path | None) -> Path:
+    return Path(given or os.environ.get(DB_VARIABLE) or data_directory() / "index.sqlite").expanduser()
+
+
+@contextmanager
+def open_index(path: Path, *, create: bool = False) -> Iterator[Connection]:
+    """Open the index, migrating it if need be. SQLite's errors leave as InputError."""
+    if create:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    elif not path.exists():
+        raise InputError(f"there is no index at {path} yet; run 'glidein-logs index PATH', or name a job by its path")
+    try:
+        # The rollback journal, not WAL: a reader then needs no write access, and operators seldom own the index.
+        with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS, isolation_level=None)) as connection:
+            connection.row_factory = sqlite3.Row
+            if schema_version(connection, str(path)) < len(MIGRATIONS):
+                migrate(connection, str(path))
+            connection.execute("PRAGMA foreign_keys = ON")
+            yield connection
+    except sqlite3.Error as error:
+        raise InputError(f"cannot use the index {path}: {error}") from error
+
+
+@contextmanager
+def transaction(connection: Connection, *, write: bool = True) -> Iterator[None]:
+    with connection:
+        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        yield

@@ -1,0 +1,68 @@
+"""Host ranges such as ``nid[001-004,007]``, through ClusterShell with its group lookup off."""
+
+import math
+import re
+from collections.abc import Iterable
+
+MOST_HOSTS = 20000
+
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,254}")
+_PLAIN_LIST = re.compile(r"[A-Za-z0-9_.,\[\]-]+")
+_ITEM = re.compile(r"(?:[^,\[]|\[[^\]]*\])+")
+_SPAN = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?")
+
+
+def short_name(host: str) -> str:
+    """Return the name by which two spellings of a host are compared."""
+    return host.lower() if re.fullmatch(r"[0-9.]+", host) else host.partition(".")[0].lower()
+
+
+def natural_order(name: str) -> list[str]:
+    return [part.rjust(20, "0") if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
+
+
+def expand_hosts(hostlist: str) -> tuple[str, ...]:
+    """Return the hosts of a list, or none if it is not one or is absurdly long."""
+    if not _PLAIN_LIST.fullmatch(hostlist):
+        return ()
+    if "[" not in hostlist:
+        return tuple(filter(None, hostlist.split(",")))[:MOST_HOSTS]
+    if sum(map(_size, _ITEM.findall(hostlist))) > MOST_HOSTS:
+        return ()
+    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
+
+    try:
+        return tuple(NodeSet(hostlist, resolver=RESOLVER_NOGROUP))
+    except (NodeSetException, ValueError):
+        return ()
+
+
+def _size(item: str) -> int:
+    return math.prod(
+        sum(abs(int(last or first) - int(first)) + 1 for first, last in _SPAN.findall(spans))
+        for spans in re.findall(r"\[([^\]]*)\]", item)
+    )
+
+
+def fold_hosts(hosts: Iterable[str]) -> str:
+    """Fold names into ranges. One that range syntax would misread is listed as it is."""
+    distinct = set(hosts)
+    plain = {host for host in distinct if _PLAIN_NAME.fullmatch(host)}
+    if len(plain) < 2:
+        return ",".join(sorted(distinct, key=natural_order))
+    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
+
+    # Only the last number of a name is folded: that is quick, and it is the form that Slurm reads.
+    numbers: dict[tuple[str, str], list[str]] = {}
+    for host in plain:
+        match = re.fullmatch(r"(.*?)([0-9]{1,18})([^0-9]*)", host)
+        numbers.setdefault((match[1], match[3]) if match else (host, ""), []).append(match[2] if match else "")
+    ranges = []
+    for (before, after), digits in numbers.items():
+        if "" in digits:
+            digits.remove("")
+            ranges.append(before)
+        if digits:
+            folded = str(NodeSet(f"n[{','.join(digits)}]", resolver=RESOLVER_NOGROUP))
+            ranges.append(before + folded.removeprefix("n") + after)
+    return ",".join(sorted([*ranges, *(distinct - plain)], key=natural_order))

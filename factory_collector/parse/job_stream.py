@@ -1,0 +1,92 @@
+"""What the launcher adds to a job's own streams: one node's copy, a summary, and tagged lines as a last resort."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from factory_collector.parse.hostlist import MOST_HOSTS, expand_hosts
+from factory_collector.parse.records import Record
+from factory_collector.parse.text import Text, decode, split_lines
+from glidein_plugin import names
+
+_TAG = f"{names.LAUNCHER_TAG} ".encode()
+_COPY_BEGINS = _TAG + f"{names.COPY_BEGINS} ".encode()
+_COPY_ENDS = _TAG + f"{names.COPY_ENDS}\n".encode()
+_OWN_LINE = re.compile(b"\n" + re.escape(_TAG) + rb"([^\n]*)")
+_OPENING = re.compile(r"\d+ node\(s\) expected: (\S+)")
+_RECORD = re.compile(r"record ([\w.-]{1,255}) ([a-z][\w.]*)=(.*)")
+_SUMMARY_ROW = re.compile(
+    r"\d+  (?P<stopped>stopped, )?(?:exit code (?P<exit_code>\d+)|signal (?P<signal>\d+)|no end recorded) +(\S+)"
+)
+_MOST_LINES = 20 * MOST_HOSTS
+
+
+@dataclass(frozen=True)
+class JobStream:
+    """A stream of the job. ``outside`` is its text with the copy blanked, so that nothing is read twice."""
+
+    outside: Text = field(default_factory=Text)
+    from_launcher: bool = False
+    expected: tuple[str, ...] = ()
+    copied_node: str | None = None
+    records: dict[str, Record] = field(default_factory=dict)
+    summary: dict[str, Record] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
+
+
+def parse_job_stream(text: Text) -> JobStream:
+    if b"\n" + _TAG not in text.data:
+        return JobStream(text)
+    outside, copied_node = _blank_copy(text)
+    expected: tuple[str, ...] = ()
+    fields: dict[str, list[tuple[str, str, int]]] = {}
+    summary: dict[str, Record] = {}
+    remarks: list[str] = []
+    line = position = 0
+    for match in itertools.islice(_OWN_LINE.finditer(outside.data), _MOST_LINES):
+        line += outside.data.count(b"\n", position, match.start() + 1)
+        position = match.start() + 1
+        said = decode(match[1])
+        if found := _RECORD.fullmatch(said):
+            fields.setdefault(found[1], []).append((found[2], found[3], line))
+        elif found := _OPENING.fullmatch(said):
+            expected = expand_hosts(found[1])
+        elif (found := _SUMMARY_ROW.fullmatch(said)) and len(summary) < MOST_HOSTS:
+            row = Record.of((key, value, line) for key, value in found.groupdict().items() if value)
+            summary.update(dict.fromkeys(expand_hosts(found[4]), row))
+        elif not said.startswith("summary of") and not said[:1].isdigit() and len(remarks) < 20:
+            remarks.append(said)
+    records = {node: Record.of(its_fields) for node, its_fields in fields.items()}
+    return JobStream(outside, True, expected, copied_node, records, summary, tuple(dict.fromkeys(remarks)))
+
+
+def _blank_copy(text: Text) -> tuple[Text, str | None]:
+    data = text.data
+    start = data.find(b"\n" + _COPY_BEGINS)
+    if start < 0:
+        return text, None
+    node = decode(data[start + 1 + len(_COPY_BEGINS) :][:300].partition(b"\n")[0])
+    last = data.rfind(b"\n" + _COPY_ENDS, start)
+    end = last + len(_COPY_ENDS) if last >= 0 else len(data)
+    lines = data.count(b"\n", start, end) + (text.gap_lines if start <= text.gap_at < end else 0)
+    if text.gap_lines and not start <= text.gap_at < end:
+        return Text(data[:start] + data[end:]), node
+    # The gap keeps the numbers of the lines after it.
+    return Text(data[:start] + data[end:], start, lines), node
+
+
+def copied_bytes(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the node's stream that a job's stream holds a copy of."""
+    lines = itertools.dropwhile(lambda line: not line.startswith(_COPY_BEGINS), split_lines(chunks))
+    return itertools.takewhile(lambda line: line != _COPY_ENDS, itertools.islice(lines, 1, None))
+
+
+def tagged_bytes(chunks: Iterable[bytes], node: str, stream: str) -> Iterator[bytes]:
+    """Yield one node's ``out`` or ``err`` from the lines that carry its tag."""
+    whole, piece = f"[{node} {stream}] ".encode(), f"[{node} {stream}]+ ".encode()
+    for line in split_lines(chunks):
+        if line.startswith(whole):
+            yield line[len(whole) :]
+        elif line.startswith(piece):
+            yield line[len(piece) :].removesuffix(b"\n")

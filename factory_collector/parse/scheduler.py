@@ -1,0 +1,83 @@
+"""Messages of Slurm, PBS, PALS and TACC's launcher. They can be spliced into each other, so none is anchored."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from factory_collector.parse.hostlist import expand_hosts
+from factory_collector.parse.text import Quote, Text, decode
+
+_MOST_OF_A_KIND = 5000
+
+
+class Event(StrEnum):
+    """What a message reports."""
+
+    TIME_LIMIT = "time_limit"
+    CANCELLED = "cancelled"
+    OUT_OF_MEMORY = "out_of_memory"
+    NODE_FAILURE = "node_failure"
+    LAUNCH_FAILURE = "launch_failure"
+    TASK_EXIT = "task_exit"
+    TASK_SIGNAL = "task_signal"
+
+
+@dataclass(frozen=True)
+class Message:
+    """``hosts`` are the hosts that it is about, not the one that reported it. None means the whole job."""
+
+    event: Event
+    what: str
+    quote: Quote
+    hosts: tuple[str, ...] = ()
+    exit_code: int | None = None
+
+
+_HOSTS = rb"(?P<hosts>[\w.,\[\]-]{1,4000})"
+_TASKS = rb"srun: error: " + _HOSTS + rb": tasks? [\d,-]{1,4000}: "
+_SIGNALS = (
+    rb"Killed|Terminated|Segmentation fault|Broken pipe|Bus error|Aborted|Hangup|Interrupt|Quit|Illegal instruction"
+    rb"|Floating point exception|User defined signal \d|CPU time limit exceeded|File size limit exceeded"
+)
+_STOP = rb"\*\*\* (?:JOB |STEP )?[\d._+a-z]{1,40} (?:(?i:on) \S{1,255} )?"
+# Each has a word that must be in the file, which spares the pattern most files.
+_PATTERNS = [
+    (word, event, re.compile(pattern))
+    for word, event, pattern in (
+        (b"TIME LIMIT", Event.TIME_LIMIT, rb"(?P<what>DUE TO TIME LIMIT)"),
+        (b"PBS: job", Event.TIME_LIMIT, rb"PBS: job killed: (?P<what>walltime \d+ exceeded limit \d+)"),
+        (b"PBS: job", Event.OUT_OF_MEMORY, rb"PBS: job killed: (?P<what>p?v?mem [^\n]{0,60}exceeded limit \w+)"),
+        (b"PBS: job", Event.CANCELLED, rb"PBS: job killed: (?!walltime)(?P<what>[^\n]{1,100})"),
+        (
+            b"CANCELLED AT",
+            Event.CANCELLED,
+            _STOP + rb"CANCELLED AT [\dT:./-]{1,40} (?!DUE TO TIME)(?P<what>DUE (?i:to) [A-Za-z ]{1,40})?",
+        ),
+        (b"KILLED AT", Event.CANCELLED, _STOP + rb"KILLED AT \S{1,40} (?P<what>WITH SIGNAL \d+)"),
+        (b"Out Of Memory", Event.OUT_OF_MEMORY, _TASKS + rb"(?P<what>Out Of Memory)"),
+        (b"Node failure on", Event.NODE_FAILURE, rb"srun: error: (?P<what>Node failure) on " + _HOSTS),
+        (
+            b"Task launch for",
+            Event.LAUNCH_FAILURE,
+            rb"Task launch for \S{1,60} failed on node " + _HOSTS + rb": (?P<what>[^\n]{1,200})",
+        ),
+        (b"srun: error: ", Event.TASK_EXIT, _TASKS + rb"(?P<what>Exited with exit code (?P<code>\d{1,3}))"),
+        (b"srun: error: ", Event.TASK_SIGNAL, _TASKS + rb"(?P<what>" + _SIGNALS + rb")"),
+    )
+]
+
+
+def parse_messages(text: Text) -> tuple[Message, ...]:
+    messages = []
+    for word, event, pattern in _PATTERNS:
+        if word not in text.data:
+            continue
+        for match in itertools.islice(pattern.finditer(text.data), _MOST_OF_A_KIND):
+            groups = match.groupdict()
+            hosts = expand_hosts(decode(groups["hosts"])) if groups.get("hosts") else ()
+            if groups.get("hosts") and not hosts:
+                continue
+            code = int(groups["code"]) if groups.get("code") else None
+            messages.append(Message(event, decode(groups["what"] or b""), text.quote(match.start()), hosts, code))
+    return tuple(sorted(messages, key=lambda message: message.quote.line))

@@ -1,0 +1,96 @@
+"""A glidein's stderr."""
+
+import re
+from dataclasses import dataclass
+
+from factory_collector.parse.blocks import XML_BLOCK, find_blocks, read_block
+from factory_collector.parse.text import Quote, Text, decode
+from factory_collector.parse.xml_result import XML_BYTES, XmlResult, parse_xml_result
+
+_VALIDATION_ERROR = re.compile(rb"\n=== Validation error in ([^\n]{1,2000}) ===\n")
+_PROGRESS = (b"\n=== validation OK in ", b"\nSignature OK for ")
+# The glidein's own warnings follow a date, which ends in the year.
+_SLEEP = re.compile(rb" Sleeping (?<=\d{4} Sleeping )\d+\n| Notifying (?:Factory|VO) of error\n")
+_CAUSES = (
+    ("Network", re.compile(rb"Failed to load file '[^\n]*")),
+    ("Corruption", re.compile(rb"(?:File \S+ is corrupted|Corrupted (?:signature|description) file )[^\n]*")),
+    (None, re.compile(rb"Error (?:untarring|running) '[^\n]*")),
+)
+_EARLY_FAILURE = re.compile(
+    rb"\nWARN [^\n]{0,60}\d{4} ((?:Cannot create |Could not create |Startup dir '|Work dir '|Failed chmod '"
+    rb"|Unable to identify Startup dir|Failed in (?:umask|updating))[^\n]*)"
+)
+_USAGE = re.compile(rb"((?:Missing|Unknown option|Unsupported) [^\n]{0,300})\nUsage: [^\n]*glidein_startup")
+_KILLED = re.compile(rb"\nReceived kill signal\.\.\. ")
+_XML_TITLE = b"\n=== Encoded XML description"
+_OWN_WARNING = re.compile(rb"\d{4}:? (?:Error running|Sleeping|Notifying|Failed to send) ")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An error that the glidein reported before it went to sleep, or gave up."""
+
+    quote: Quote
+    message: str
+    failure_class: str | None = None
+    script: str | None = None
+
+
+@dataclass(frozen=True)
+class GlideinStderr:
+    """What stderr says. ``failure`` is set only if nothing shows that the glidein carried on after it."""
+
+    failure: Failure | None = None
+    killed: Quote | None = None
+    result: XmlResult | None = None
+    result_quote: Quote | None = None
+
+
+def parse_stderr(text: Text) -> GlideinStderr:
+    title_at = text.data.rfind(_XML_TITLE)
+    result = None
+    if title_at >= 0:
+        name, body = next(find_blocks([text.data[title_at:]]), (None, iter(())))
+        result = parse_xml_result(read_block(body, XML_BYTES)) if name == XML_BLOCK else None
+    found = result is not None and result.status is not None
+    return GlideinStderr(
+        failure=_find_failure(text),
+        killed=text.find(_KILLED),
+        result=result if found else None,
+        result_quote=text.quote(title_at) if found else None,
+    )
+
+
+def script_name(path: str) -> str:
+    """Return a script's name as the XML's TestID spells it, such as ``entry/check_scratch.sh``."""
+    inside = re.sub(r"^.*/glide_[^/]*/", "", path)
+    return re.sub(r"^(entry|client_group)_[^/]*/", r"\1/", inside)
+
+
+def _find_failure(text: Text) -> Failure | None:
+    data = text.data
+    last_progress = max(0, *(data.rfind(marker) for marker in _PROGRESS))
+    if error := _VALIDATION_ERROR.search(data, last_progress):
+        return Failure(
+            text.quote(error.start()), _script_message(data, error.end()), None, script_name(decode(error[1]))
+        )
+    # A failed download is often retried another way. Only the sleep that follows shows that it was fatal.
+    if sleep := _SLEEP.search(data, last_progress):
+        start = max(last_progress, sleep.start() - 65536)
+        causes = [(match, kind) for kind, cause in _CAUSES for match in cause.finditer(data, start, sleep.start())]
+        if causes:
+            match, failure_class = max(causes, key=lambda cause: cause[0].start())
+            return Failure(text.quote(match.start()), decode(match[0]), failure_class)
+    if last_progress == 0:
+        if early := _EARLY_FAILURE.search(data):
+            return Failure(text.quote(early.start()), decode(early[1]), "WN_Resource")
+        if b"\nUsage: " in data and (usage := _USAGE.search(data)):
+            return Failure(text.quote(usage.start()), decode(usage[1]))
+    return None
+
+
+def _script_message(data: bytes, start: int) -> str:
+    for line in data[start : start + 8192].split(b"\n")[:6]:
+        if line.strip() and not _OWN_WARNING.search(line) and not line.startswith(b"==="):
+            return decode(line)
+    return ""

@@ -1,0 +1,128 @@
+"""A glidein's stdout."""
+
+import itertools
+import re
+from dataclasses import dataclass
+
+from factory_collector.parse.text import Quote, Text, decode
+from factory_collector.parse.xml_result import XML_BYTES, XmlResult, parse_xml_result
+
+MOST_GLIDEINS = 20000
+
+_START = re.compile(rb"\nStarting glidein_startup\.sh at [^\n(]{0,100}(?:\((\d{9,11})\))?")
+_HOST = re.compile(rb"\nRunning on (\S{1,255})\n(?=System: |\Z)|\nRunning on (\S{1,255})(?=\n)")
+_CLIENT = re.compile(rb"\nclient_name += '([^'\n]{1,255})'")
+_CONDOR_START = re.compile(rb"\n=== Condor starting [^\n(]{0,100}(?:\((\d{9,11})\))?")
+_ENDING = re.compile(rb"\n=== Glidein ending [^\n(]{0,100}?(?:\((\d{9,11})\))? with code (\d{1,3}) after (\d{1,9}) ===")
+_SCRIPT = b"\nExecuting (flags:"
+_KILLED = re.compile(rb"\n(?:Condor startup received \w+ signal|Explicitly killed, exiting)")
+_XML_BEGIN = re.compile(rb"\n=== XML description of glidein activity ===\n")
+_XML_END = b"\n=== End XML description"
+_STATS = b"\n=== Stats of main ==="
+_REAL_JOBS = re.compile(rb"\n\(Real\) Total jobs (\d{1,9}) ")
+_JOB_START = re.compile(rb" Starting job \S+ from ")
+_NO_JOBS = b"\nTotal jobs 0 "
+_ACTIVATIONS = re.compile(rb"\nTotal number of activations/claims: (\d{1,9})\n")
+
+
+@dataclass(frozen=True)
+class Ending:
+    """The line with which a glidein ends."""
+
+    time: int | None
+    code: int
+    seconds: int
+    quote: Quote
+
+
+@dataclass(frozen=True)
+class PlacedResult:
+    """An XML result, the line of its status, and the ending line that directly preceded it."""
+
+    result: XmlResult
+    quote: Quote
+    ending: Ending | None = None
+
+
+@dataclass(frozen=True)
+class GlideinStdout:
+    """What stdout says. Several ``hosts`` mean that several glideins wrote into it."""
+
+    is_glidein: bool = False
+    hosts: tuple[str, ...] = ()
+    client: str | None = None
+    started: int | None = None
+    last_script: Quote | None = None
+    condor_started: Quote | None = None
+    condor_start_time: int | None = None
+    killed: Quote | None = None
+    jobs: int | None = None
+    activations: int | None = None
+    ending: Ending | None = None
+    results: tuple[PlacedResult, ...] = ()
+
+
+def parse_stdout(text: Text) -> GlideinStdout:
+    data = text.data
+    start, client, condor = _START.search(data), _CLIENT.search(data), _CONDOR_START.search(data)
+    script_at = data.rfind(_SCRIPT)
+    activations = _ACTIVATIONS.search(data)
+    ending = _ending(text, _ENDING.match(data, max(0, data.rfind(b"\n=== Glidein ending "))))
+    return GlideinStdout(
+        is_glidein=bool(start or ending),
+        hosts=_hosts(data),
+        client=decode(client[1]) if client else None,
+        started=int(start[1]) if start and start[1] else None,
+        last_script=text.quote(script_at) if script_at >= 0 else None,
+        condor_started=text.quote(condor.start()) if condor else None,
+        condor_start_time=int(condor[1]) if condor and condor[1] else None,
+        killed=text.find(_KILLED, condor.start()) if condor else None,
+        jobs=_count_jobs(data),
+        activations=int(activations[1]) if activations else None,
+        ending=ending,
+        results=_results(text),
+    )
+
+
+def _hosts(data: bytes) -> tuple[str, ...]:
+    """Scripts print "Running on" too, so take no more hosts than there are glideins."""
+    found = list(itertools.islice(_HOST.finditer(data), 2 * MOST_GLIDEINS))
+    glideins = min(MOST_GLIDEINS, max(1, data.count(b"Starting glidein_startup.sh at ")))
+    if len(found) > glideins:
+        found.sort(key=lambda match: match[1] is None)
+    return tuple(decode(match[1] or match[2]) for match in found[:glideins])
+
+
+def _ending(text: Text, match: re.Match[bytes] | None) -> Ending | None:
+    if not match:
+        return None
+    return Ending(int(match[1]) if match[1] else None, int(match[2]), int(match[3]), text.quote(match.start()))
+
+
+def _results(text: Text) -> tuple[PlacedResult, ...]:
+    data = text.data
+    results = []
+    begins = list(itertools.islice(_XML_BEGIN.finditer(data), MOST_GLIDEINS))
+    for begin, following in itertools.zip_longest(begins, begins[1:]):
+        limit = min(begin.end() + XML_BYTES, following.start() if following else len(data))
+        end = data.find(_XML_END, begin.end(), limit)
+        document = data[begin.end() : limit if end < 0 else end]
+        # Where glideins share a file, one that another has written into cannot be told from a whole one otherwise.
+        if document.partition(b"<detail>")[0].count(b'<env name="hostname">') > 1:
+            continue
+        before = _ENDING.search(data, max(0, begin.start() - 250), begin.start())
+        adjacent = before if before and not data[before.end() : begin.start()].strip() else None
+        quote = text.quote(begin.end() + max(0, document.find(b"<status>")))
+        results.append(PlacedResult(parse_xml_result(document), quote, _ending(text, adjacent)))
+    return tuple(results)
+
+
+def _count_jobs(data: bytes) -> int | None:
+    """Count real jobs. The older totals, and those in the XML, are divided by the number of CPUs."""
+    start = data.rfind(_STATS)
+    if start < 0:
+        return None
+    block = data[start:].partition(b"\n=== End Stats")[0]
+    if real := _REAL_JOBS.search(block):
+        return int(real[1])
+    return len(_JOB_START.findall(block)) or (0 if _NO_JOBS in block else None)

@@ -1,0 +1,101 @@
+"""The bounded view of a log that every parser works on."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+END_BYTES = 8 << 20
+LINE_BYTES = 1 << 20
+QUOTE_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class Quote:
+    """One line of a log, and its number."""
+
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    """A log, or the two ends of a long one.
+
+    ``data`` starts with an added newline, so that a pattern can find the start of any line by a literal prefix,
+    which is many times faster than ``^``. ``gap_lines`` newlines were left out at offset ``gap_at``.
+    """
+
+    data: bytes = b"\n"
+    gap_at: int = 0
+    gap_lines: int = 0
+
+    @classmethod
+    def of(cls, data: bytes) -> "Text":
+        return cls(b"\n" + _plain(data))
+
+    @classmethod
+    def from_chunks(cls, chunks: Iterable[bytes]) -> "Text":
+        head: list[bytes] = []
+        tail: deque[bytes] = deque()
+        head_size = tail_size = 0
+        gap_lines = None
+        for chunk in chunks:
+            if head_size < END_BYTES:
+                head.append(chunk)
+                head_size += len(chunk)
+                continue
+            tail.append(chunk)
+            tail_size += len(chunk)
+            while tail_size - len(tail[0]) >= END_BYTES:
+                dropped = tail.popleft()
+                tail_size -= len(dropped)
+                gap_lines = (gap_lines or 0) + dropped.count(b"\n")
+        if gap_lines is None:
+            return cls.of(b"".join([*head, *tail]))
+        start = b"\n" + _plain(b"".join(head))
+        return cls(start + b"\n" + _plain(b"".join(tail)), len(start), gap_lines - 1)
+
+    @property
+    def is_empty(self) -> bool:
+        return len(self.data) == 1
+
+    def quote(self, offset: int) -> Quote:
+        """Return the line that holds ``offset``. A newline belongs to the line that it starts."""
+        start = self.data.rfind(b"\n", 0, offset + 1) + 1
+        number = self.data.count(b"\n", 0, start) + (self.gap_lines if start > self.gap_at else 0)
+        start = max(start, offset - 2 * QUOTE_CHARACTERS)
+        return Quote(number, decode(self.data[start : start + 8 * QUOTE_CHARACTERS].partition(b"\n")[0]))
+
+    def find(self, pattern: re.Pattern[bytes], start: int = 0) -> Quote | None:
+        match = pattern.search(self.data, start)
+        return self.quote(match.start()) if match else None
+
+    def last_line(self) -> Quote | None:
+        end = len(self.data.rstrip(b"\n \t"))
+        return self.quote(max(self.data.rfind(b"\n", 0, end), end - 1 - 2 * QUOTE_CHARACTERS)) if end else None
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "replace").strip()
+
+
+def split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield lines with their newlines. One of more than ``LINE_BYTES`` comes in pieces."""
+    pending = b""
+    for chunk in chunks:
+        *lines, pending = (pending + chunk).split(b"\n")
+        for line in lines:
+            yield line + b"\n"
+        if len(pending) >= LINE_BYTES:
+            yield pending
+            pending = b""
+    if pending:
+        yield pending
+
+
+def _plain(data: bytes) -> bytes:
+    """Undo CRLF, and drop the runs of NUL that a crashed file system leaves before a line."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n")
+    return data.replace(b"\0", b"") if b"\0" in data else data

@@ -1,0 +1,1 @@
+"""Answers to an operator's questions, apart from how they are shown."""

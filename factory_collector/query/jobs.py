@@ -1,0 +1,61 @@
+"""Finds the glidein that an operator means by ``30.0``, ``30``, ``ENTRY/30.0`` or a path."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from factory_collector.diagnose.model import Glidein
+from factory_collector.discover.tree import JobFiles, as_text, factory_job, job_at
+from factory_collector.index import lookup
+from factory_collector.index.database import open_index, transaction
+from glidein_plugin.errors import InputError, NothingMatchedError
+
+_REFERENCE = re.compile(r"(?:(?P<entry>[^/]+)/)?(?P<cluster>[0-9]{1,12})(?:\.(?P<proc>[0-9]{1,12}))?")
+
+
+@dataclass(frozen=True)
+class FoundJob:
+    """A glidein's files as they are now, and the index's reading of them where it was found there."""
+
+    files: JobFiles
+    indexed: Glidein | None = None
+
+    @property
+    def logs_removed(self) -> bool:
+        return not (self.files.stdout or self.files.stderr or self.files.folder)
+
+    def glidein(self) -> Glidein:
+        if self.indexed:
+            return self.indexed
+        from factory_collector.diagnose.glidein import diagnose_job
+
+        return diagnose_job(self.files)
+
+
+def find_job(reference: str, index: Path) -> FoundJob:
+    match = _REFERENCE.fullmatch(reference)
+    if not match or (match["entry"] and os.path.lexists(reference)):
+        return FoundJob(job_at(Path(reference)))
+    with open_index(index) as connection, transaction(connection, write=False):
+        found = [listed for listed in lookup.find_jobs(connection, int(match["cluster"])) if _fits(listed, match)]
+        if not found:
+            raise NothingMatchedError(f"no job {reference} in {index}; 'glidein-logs ls' lists what is indexed")
+        if len(found) > 1:
+            raise InputError(f"{reference} is {len(found)} glideins; name one of: {_choices(found)}")
+        return FoundJob(factory_job(found[0].directory, found[0].glidein.job), lookup.with_nodes(connection, found[0]))
+
+
+def _fits(listed: lookup.Listed, match: re.Match[str]) -> bool:
+    entry, proc = listed.glidein.entry, listed.glidein.job.partition(".")[2]
+    return match["entry"] in (None, entry, f"entry_{entry}") and (not match["proc"] or int(match["proc"]) == int(proc))
+
+
+def _choices(found: list[lookup.Listed]) -> str:
+    labels = [f"{listed.glidein.entry}/{listed.glidein.job}" for listed in found]
+    # One entry has a directory for each frontend user, and only the path tells those apart.
+    distinct = [
+        label if labels.count(label) == 1 else as_text(listed.directory / f"job.{listed.glidein.job}.out")
+        for label, listed in zip(labels, found, strict=True)
+    ]
+    return ", ".join(distinct[:20]) + (", ..." if len(distinct) > 20 else "")

@@ -1,0 +1,145 @@
+#!/bin/bash
+# Stands in for glidein_startup.sh in the demo and the tests: the same markers and encoded logs, and no HTCondor.
+#
+#   -fault NODE=KIND   scratch, download, crash, or hang (runs until it is stopped). NODE may be "all".
+
+host=${GLIDEIN_NODE:-$(uname -n)} entry=Simulated client=frontend.main fault=none
+while (($# > 1)); do
+    case $1 in
+        -entry) entry=$2 ;;
+        -clientname) client=$2 ;;
+        -fault) [[ ${2%%=*} == "$host" || ${2%%=*} == all ]] && fault=${2#*=} ;;
+    esac
+    shift 2
+done
+
+export LANG=C
+started=$(date +%s) start_dir=$PWD
+
+stamp() { date '+%a %b %e %T %Z %Y (%s)'; }
+age() { echo $(($(date +%s) - started)); }
+warn() { echo "$(date) $*" >&2; }
+daemon_log() { printf '%(%m/%d/%y %T)T (pid:%d) %s\n' -1 $$ "$2" >>"log/$1"; }
+metric() { echo "    <metric name=\"$1\" ts=\"$(date -Iseconds)\" uri=\"local\">$2</metric>"; }
+
+encode() {
+    echo 'begin-base64 644 -'
+    gzip -c | base64
+    echo '===='
+}
+
+# finish CODE RESULT-ELEMENTS [DETAIL]
+finish() {
+    local xml="<?xml version=\"1.0\"?>
+<OSGTestResult id=\"glidein_startup.sh\" version=\"4.3.1\">
+  <operatingenvironment>
+    <env name=\"client_name\">$client</env>
+    <env name=\"hostname\">$host</env>
+  </operatingenvironment>
+  <test>
+    <tStart>$(date -Iseconds -d "@$started")</tStart>
+    <tEnd>$(date -Iseconds)</tEnd>
+  </test>
+  <result>
+$2
+  </result>${3:+
+  <detail>
+$3
+  </detail>}
+</OSGTestResult>"
+    cd "$start_dir" && rm -rf "$work_dir"
+    echo "=== Glidein ending $(stamp) with code $1 after $(age) ==="
+    printf '\n=== XML description of glidein activity ===\n%s\n=== End XML description of glidein activity ===\n' "$xml"
+    {
+        printf '\n=== Encoded XML description of glidein activity ===\n'
+        echo "$xml" | encode
+        echo '=== End encoded XML description of glidein activity ==='
+    } >&2
+    exit "$1"
+}
+
+# fail TEST CLASS MESSAGE
+fail() {
+    warn 'Sleeping 0'
+    finish 1 "    <status>ERROR</status>
+$(metric TestID "$1")
+$(metric failure "$2")" "     Validation failed in $1.
+
+    $3"
+}
+
+validate() {
+    local script path message
+    echo 'Downloading files from Factory and Frontend'
+    if [[ $fault == download ]]; then
+        message="Failed to load file 'description.cfg' from 'http://factory.example/stage'."
+        warn "$message"
+        fail perform_curl Network "$message"
+    fi
+    for script in main/setup_script.sh main/setup_x509.sh entry/check_scratch.sh; do
+        path=$work_dir/${script/#entry/entry_$entry}
+        echo "Executing (flags:) $path"
+        if [[ $script == *x509* ]] && ! cat "$start_dir"/*.idtoken >/dev/null; then
+            echo "=== Validation error in $path ===" >&2
+            fail "$script" VO_Proxy 'No token in the starting directory'
+        elif [[ $script == *scratch* && $fault == scratch ]]; then
+            message="Only $((RANDOM % 900 + 10)) MB free in /local/scratch on $host, need 20000 MB"
+            echo "=== Validation error in $path ===" >&2
+            warn "Error running '$path'"
+            echo "    $message" >&2
+            fail "$script" WN_Resource "$message"
+        fi
+        echo "=== validation OK in $path (0) ===" >&2
+    done
+    echo "=== Last script starting $(stamp) after validating for $(age) ==="
+}
+
+run_condor() {
+    local job
+    mkdir log
+    daemon_log MasterLog "** condor_master (CONDOR_MASTER) STARTING UP on $host"
+    daemon_log StartdLog "** condor_startd (CONDOR_STARTD) STARTING UP on $host"
+    daemon_log StartdLog 'Initial update sent to collector(s)'
+    trap 'killed=True; echo "Received kill signal... shutting down child processes (forwarding SIGTERM signal)" >&2' TERM
+    echo "=== Condor starting $(stamp) ==="
+    for ((job = 0; job < jobs; job++)); do
+        daemon_log StartdLog "slot1_1: Got activate_claim request from shadow (192.0.2.10)"
+        daemon_log StarterLog.slot1_1 "Job 7.$job set to execute immediately"
+        daemon_log StarterLog.slot1_1 "Process exited, pid=$((4000 + job)), status=0"
+    done
+    [[ $fault == crash ]] && kill -KILL $$
+    while [[ $fault == hang && $killed == False ]]; do
+        sleep 1 &
+        wait
+    done
+    daemon_log MasterLog "**** condor_master (condor_MASTER) pid $$ EXITING WITH STATUS 0"
+    echo "=== Condor ended $(stamp) after $(age) ==="
+}
+
+report() {
+    local log
+    printf '%s\n' '=== Stats of main ===' "(Real) Total jobs $jobs utilization $((jobs * 600))" \
+        '=== End Stats of main ===' "Total number of activations/claims: $jobs"
+    for log in log/*; do
+        printf '%s\n======== gzip | uuencode =============\n' "${log#log/}"
+        encode <"$log"
+    done >&2
+    finish 0 "    <status>OK</status>
+$(metric CondorKilled "$killed")"
+}
+
+jobs=3 killed=False
+echo "Starting glidein_startup.sh at $(stamp)"
+printf "glidein_entry     = '%s'\nclient_name       = '%s'\n\n" "$entry" "$client"
+printf 'Running on %s\nSystem: %s\nPID: %d\n\n' "$host" "$(uname -sm)" $$
+{
+    echo '------- Initial environment ---------------'
+    env
+    echo '------- =================== ---------------'
+} >&2
+echo "Started in '$start_dir' (.)"
+work_dir=$(mktemp -d "$start_dir/glide_XXXXXX") && cd "$work_dir" || exit 1
+echo "Running in $work_dir"
+validate
+run_condor
+report
