@@ -12,6 +12,7 @@ from glidein_plugin.files import TEMPLATES
 from glidein_plugin.profile import Profile
 
 _PARTS = (
+    "restart",
     "common",
     "hostlist",
     "processes",

@@ -98,9 +98,7 @@ def _missing_runs(
     else:
         listed = cite(as_text(job.files.stdout or ""), Quote(1, f"{len(expected)} node(s) expected"))
     # If the folder cannot be listed, a node's files may well be in it.
-    blind = not opening.summary and any(
-        problem.startswith(f"cannot read {job.files.folder}:") for problem in job.problems
-    )
+    blind = bool(job.folder_problem) and not opening.summary
     return [_missing_run(host, launch, listed, attempt, blind) for host in expected if short_name(host) not in present]
 
 

@@ -56,6 +56,7 @@ class JobSources:
     streams: dict[Path, JobStream] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    folder_problem: str | None = None
 
     def stream(self, name: str | None) -> JobStream:
         return self.streams.get(self.files.directory / name, JobStream()) if name else JobStream()
@@ -100,7 +101,8 @@ def gather_sources(files: JobFiles) -> JobSources:
         try:
             listing = list_folder(folder)
         except UnreadableError as error:
-            job.problems.append(str(error))
+            job.folder_problem = str(error)
+            job.problems.append(job.folder_problem)
     job.nodes = nodes_in_folder(listing)
     job.launches = {launch: read_record(path, job.problems) for launch, path in listing.launches.items()}
     for path in (files.path(files.stdout), files.path(files.stderr), *listing.messages):

@@ -49,6 +49,8 @@ def find_node(job: FoundJob, wanted: str, warn: Warn) -> NodeSources:
             f"the factory has removed the logs of job {job.files.job}; 'show' still has its result"
         )
     sources = gather_sources(job.files)
+    if sources.folder_problem:
+        raise InputError(sources.folder_problem)
     if wanted in sources.nodes:
         return sources.nodes[wanted]
     glidein = job.glidein()

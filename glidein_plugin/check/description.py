@@ -33,7 +33,10 @@ class Description:
         return value
 
     def value(self, key: str) -> str:
-        return str(self._submit.expand(key)).strip() if self.raw(key) else ""
+        try:
+            return str(self._submit.expand(key)).strip()
+        except KeyError:  # Also raised for a value that expands to nothing.
+            return ""
 
     def files(self, key: str) -> list[str]:
         return split_list(self.value(key))

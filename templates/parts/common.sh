@@ -82,6 +82,14 @@ gl_shorten() {
     gl_name=${gl_name:-unnamed}
 }
 
+# Keeps the umask for the payload. Our own files are for all to read, because they keep their modes at the factory.
+gl_set_umask_aside() {
+    local gl_status_key
+    { read -r _ && read -r gl_status_key gl_umask; } 2>/dev/null </proc/self/status
+    [[ $gl_status_key == Umask: ]] || gl_umask=$(umask)
+    umask 022
+}
+
 # Runs a profile's shell code under the payload's umask. Its failure is reported, and stops nothing.
 gl_run_setup() {
     [[ -n $2 ]] || return 0
@@ -89,8 +97,7 @@ gl_run_setup() {
     local gl_status=0
     gl_eval "$2" </dev/null >&2 || gl_status=$?
     gl_reset_shell
-    gl_umask=$(umask)
-    umask 022
+    gl_set_umask_aside
     ((gl_status == 0)) || gl_say "the profile's $1 ended with code $gl_status; going on" >&2
 }
 

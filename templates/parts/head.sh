@@ -2,7 +2,6 @@
 
 gl_run_head() {
     gl_name_launch "${gl_batch_job:-job}-$gl_launched-$$"
-    gl_hosts=()
     gl_run_setup setup "$gl_setup"
     gl_list_hosts
     ((${#gl_hosts[@]})) || gl_run_here_only "no allocation of the expected kind was found"
@@ -47,8 +46,8 @@ gl_supervise_fan_out() {
     gl_looked_at=$gl_now
     gl_spawn gl_start_fan_out
     gl_child_pid=$!
-    gl_spawn gl_guard_head
-    gl_guard_pid=$!
+    # The guard's own stdout is its pipe.
+    gl_post_guard gl_stand_in_for_head TERM 3>&1
     while [[ -z $gl_stop_reason ]] && gl_nodes_may_be_running; do
         gl_nap_since "$gl_launched" 1
         gl_do_lead_chores
@@ -91,7 +90,7 @@ gl_start_node_here() {
 # cannot see the sandbox can say so.
 gl_build_node_command() {
     # shellcheck disable=SC2016
-    local gl_bootstrap='[[ -r $0 && -d $2 ]] && exec bash "$0" "$@"
+    local gl_bootstrap='[[ -r $0 && -d $2 ]] && { . "$0"; exit; }
         n=$(uname -n); echo "'$gl_tag' record ${n%%.*} cause=cannot see the sandbox $2" >&2'
     gl_node_command=(bash -c "$gl_bootstrap" "$gl_self" --as-node "$gl_sandbox" "$gl_work_dir" "$gl_launch"
         "${gl_payload[@]}")
@@ -155,11 +154,8 @@ gl_finish_head() {
 }
 
 # If the head is killed outright, this does what it would have done on TERM.
-gl_guard_head() {
-    trap '' TERM INT QUIT XCPU HUP USR1 USR2 PIPE
-    while gl_is_alive $$; do
-        sleep 1
-    done
+gl_stand_in_for_head() {
+    exec >&3 3>&-
     gl_stop_reason=head_killed
     gl_stop_nodes
     gl_end_fan_out

@@ -1,5 +1,7 @@
 # Host ranges such as nid[001-004,007]. Done here because a container has no scontrol.
 
+gl_hosts=()
+
 # Adds the hosts of the list $1 to gl_hosts.
 gl_expand_hosts() {
     local gl_rest=$1 gl_item='^(([^],[]|\[[^]]*\])+),?(.*)$'
@@ -43,7 +45,7 @@ gl_fold_hosts() {
             gl_prefix=$gl_stem gl_first=$gl_digits
         fi
         gl_last=$gl_digits
-    done < <(printf '%s\n' "$@" | LC_ALL=C sort -uV)
+    done < <(printf '%s\n' "$@" | LC_ALL=C sort -V | uniq)
     gl_close_range
     printf '%s\n' "${gl_folded#,}"
 }

@@ -8,6 +8,7 @@ gl_name_launch() {
 # Fills in the claimed launch record.
 gl_begin_launch() {
     gl_leads=1
+    gl_make_folder
     gl_begin_record "$gl_launch_file" "site=$gl_site" "fanout=$1" "launcher=$gl_version" "head=$gl_host" \
         "batch_job=$gl_batch_job" "started=$gl_launched" "deadline=$gl_deadline" "runs=$gl_expected_runs" \
         "heartbeat=$gl_heartbeat_seconds" "grace=$gl_grace_seconds" "expected=${gl_hosts[*]}"

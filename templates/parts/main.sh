@@ -4,13 +4,11 @@ gl_main() {
     gl_reset_shell
     gl_absolute "$0"
     gl_self=$gl_path
-    gl_restore_signals "$@"
     exec {gl_stderr_fd}>&2
-    gl_umask=$(umask)
-    umask 022
+    gl_set_umask_aside
     gl_read_clock
     gl_launched=$gl_now
-    gl_host=$(uname -n 2>/dev/null) || gl_host=$HOSTNAME
+    gl_host=$(uname -n) || gl_host=$HOSTNAME
     if [[ $1 == --as-node ]]; then
         gl_act_as_node "${@:2}"
     else
@@ -38,7 +36,7 @@ gl_act_for_job() {
     gl_find_sandbox "$@"
     gl_folder=$gl_sandbox/$gl_nodes_folder
     # First of all: without the folder, HTCondor holds the job.
-    gl_make_folder
+    [[ -d $gl_folder && -w $gl_folder ]] || gl_make_folder
     gl_choose_payload "$@"
     if [[ $gl_fanout != local ]] && gl_detect_site_fan_out; then
         gl_role=task

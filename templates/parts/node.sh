@@ -54,8 +54,7 @@ gl_supervise_payload() {
     gl_exec_payload &
     set +o monitor
     gl_child_pid=$!
-    gl_spawn gl_guard_payload
-    gl_guard_pid=$!
+    gl_post_guard gl_stop_orphaned_payload
     while [[ -z $gl_stop_reason ]] && gl_is_alive "$gl_child_pid"; do
         gl_nap_since "$gl_started" 1
         gl_do_node_chores

@@ -75,12 +75,7 @@ gl_end_family() {
 }
 
 # Without its node process a payload could no longer be stopped, so it is stopped then.
-gl_guard_payload() {
-    trap '' HUP INT QUIT USR1 USR2 XCPU
-    exec >/dev/null 2>&1 {gl_out_fd}>&- {gl_err_fd}>&- {gl_stderr_fd}>&-
-    while gl_is_alive $$; do
-        sleep 3
-    done
+gl_stop_orphaned_payload() {
     gl_end_family
     gl_remove_start_dir
 }

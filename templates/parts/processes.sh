@@ -1,23 +1,5 @@
 # Signals, and finding every process that a payload started. Reads /proc, because ps may be absent.
 
-# blahp starts us with "&", so INT and QUIT arrive ignored. Bash can neither trap nor restore such a signal,
-# and the glidein needs QUIT to stop its daemons. Start again through a program that can.
-gl_restore_signals() {
-    if [[ ${GLIDEIN_LAUNCHER_RESTARTED-} == "$$" ]]; then
-        unset GLIDEIN_LAUNCHER_RESTARTED
-        return
-    fi
-    trap ': taken' INT QUIT
-    [[ $(trap -p INT QUIT) != *taken*taken* && -f $gl_self ]] || return 0
-    if env --default-signal=INT true 2>/dev/null; then
-        GLIDEIN_LAUNCHER_RESTARTED=$$ exec env --default-signal=INT,QUIT "$BASH" "$gl_self" "$@"
-    elif perl -e 1 2>/dev/null; then
-        # shellcheck disable=SC2016
-        GLIDEIN_LAUNCHER_RESTARTED=$$ exec perl -e '$SIG{INT} = $SIG{QUIT} = "DEFAULT"; exec @ARGV' \
-            "$BASH" "$gl_self" "$@"
-    fi
-}
-
 # The harmless ones are trapped, not ignored: an ignored signal would stay ignored in the payload.
 gl_trap_signals() {
     local gl_each
@@ -35,6 +17,19 @@ gl_spawn() {
     set -o monitor
     "$@" &
     set +o monitor
+}
+
+# Starts a guard that runs the function $1 if this process dies, and ignores the signals that follow.
+# It sleeps on a pipe that only we hold open.
+gl_post_guard() {
+    set -o monitor
+    coproc gl_guard_pipe {
+        trap '' HUP INT QUIT USR1 USR2 XCPU PIPE "${@:2}"
+        read -r _
+        "$1" </dev/null
+    }
+    set +o monitor
+    gl_guard_pid=$!
 }
 
 gl_is_alive() {

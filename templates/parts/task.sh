@@ -3,27 +3,28 @@
 
 # If the site started us as a task, names the launch and sets what is expected of it.
 gl_detect_site_fan_out() {
-    gl_hosts=()
     # The batch script has no step id. Ids of ten digits are the batch, extern and interactive steps.
     [[ ${SLURM_STEP_ID:-${SLURM_STEPID-}} =~ ^[0-9]{1,9}$ ]] || return 1
     gl_name_launch "$gl_batch_job-${SLURM_RESTART_COUNT:-0}-step${BASH_REMATCH[0]}"
-    gl_expand_hosts "${SLURM_STEP_NODELIST:-${SLURM_JOB_NODELIST-}}"
-    gl_expected_runs=${SLURM_STEP_NUM_TASKS:-${SLURM_NTASKS:-${#gl_hosts[@]}}}
+    gl_host_list=${SLURM_STEP_NODELIST:-${SLURM_JOB_NODELIST-}}
+    gl_expected_runs=${SLURM_STEP_NUM_TASKS:-${SLURM_NTASKS:-${SLURM_NNODES:-1}}}
     gl_alias=${SLURMD_NODENAME-} gl_slot=$((${SLURM_LOCALID:-0} + 1)) gl_site_fanout=srun
     gl_take_all_cpus
+    return 0
 }
 
 # The site's srun may have bound us to one core. Undo that, but only where the whole node is ours alone.
 gl_take_all_cpus() {
-    local gl_cpus
-    ((gl_expected_runs == ${#gl_hosts[@]})) && gl_cpus=$(nproc --all) || return 0
-    ((${SLURM_CPUS_ON_NODE:-0} >= gl_cpus)) && taskset -pc "0-$((gl_cpus - 1))" $$
+    local gl_online
+    [[ $gl_expected_runs == "${SLURM_STEP_NUM_NODES-}" ]] && read -r gl_online </sys/devices/system/cpu/online || return
+    [[ $gl_online =~ ^0-([0-9]+)$ ]] && ((SLURM_CPUS_ON_NODE > BASH_REMATCH[1])) && taskset -pc "$gl_online" $$
 } >/dev/null 2>&1
 
 # Tasks other than the one that sums up exit 0. srun gives the highest code of its tasks, and a site may have it
 # kill all of them when one fails.
 gl_run_task() {
     if gl_claim "$gl_launch_file"; then
+        gl_expand_hosts "$gl_host_list"
         gl_begin_launch "site $gl_site_fanout"
         gl_write_opening_line
     fi
@@ -34,6 +35,7 @@ gl_run_task() {
     fi
     if [[ -z $gl_leads ]]; then
         gl_stand_by || exit 0
+        gl_expand_hosts "$gl_host_list"
     fi
     gl_await_other_tasks
     gl_read_record "$gl_launch_file"

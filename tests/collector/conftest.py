@@ -1,0 +1,51 @@
+import base64
+import gzip
+import shutil
+
+import pytest
+
+from factory_collector.demo import run_demo_glidein
+
+FAULTS = {"node002": "scratch"}
+
+
+@pytest.fixture(scope="session")
+def _returned(tmp_path_factory):
+    tree = tmp_path_factory.mktemp("returned") / "client"
+    tree.mkdir()
+    run_demo_glidein(tree, "30.0", 4, FAULTS)
+    return tree
+
+
+@pytest.fixture
+def tree(_returned, tmp_path):
+    """A log tree with one glidein of the real launcher: job 30.0, four nodes, node002 failed."""
+    return shutil.copytree(_returned, tmp_path / "client")
+
+
+@pytest.fixture
+def entry(tree):
+    return tree / "user_demo" / "glidein_demo" / "entry_Demo_HPC"
+
+
+@pytest.fixture
+def sample_entry(samples):
+    return samples / "factory/client/user_gfactory/glidein_gfactory_instance/entry_HPC_Slurm"
+
+
+def single_node_job(entry, job, node="node001"):
+    """Return an ordinary job.N.M.out and .err pair, made of one node's streams."""
+    for stream, suffix in (("stdout", "out"), ("stderr", "err")):
+        shutil.copy(entry / "job.30.0.nodes" / f"_condor_{stream}.{node}", entry / f"job.{job}.{suffix}")
+
+
+def copy_job(entry, job, into=None):
+    into = into or entry
+    shutil.copytree(entry / "job.30.0.nodes", into / f"job.{job}.nodes")
+    for suffix in ("out", "err"):
+        shutil.copy(entry / f"job.30.0.{suffix}", into / f"job.{job}.{suffix}")
+
+
+def block(name, content=None, packed=None):
+    body = base64.encodebytes(gzip.compress(content) if packed is None else packed)
+    return name.encode() + b"\n======== gzip | uuencode =============\nbegin-base64 644 -\n" + body + b"====\n"

@@ -1,0 +1,68 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parent.parent
+BIN = Path(sys.executable).parent
+SAMPLES = REPO.parent / "shared" / "samples"
+# Root reads and writes everything, unless it gives up these two capabilities.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+
+
+def run(program, *arguments, code=0, prefix=(), text=True, **options):
+    """Run one of our commands as users do, and check its exit code."""
+    command = [*prefix, str(BIN / program), *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=text, timeout=200, **options)
+    assert result.returncode == code, (result.stdout, result.stderr)
+    assert "Traceback" not in str(result.stderr)
+    return result
+
+
+def launcher(*arguments, **options):
+    return run("glidein-launcher", *arguments, **options)
+
+
+def logs(*arguments, **options):
+    return run("glidein-logs", *arguments, **options)
+
+
+def show(job, **options):
+    return json.loads(logs("show", job, "--json", **options).stdout)
+
+
+def by_node(document, key="outcome"):
+    return {node["node"]: node[key] for node in document["nodes"]}
+
+
+def wait_for(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return result
+
+
+def read_record(path):
+    return dict(line.split("=", 1) for line in path.read_text().splitlines())
+
+
+def snapshot(tree):
+    """Everything about a tree that a write would change."""
+    return {path: (path.lstat().st_mtime_ns, path.lstat().st_ctime_ns) for path in [tree, *tree.rglob("*")]}
+
+
+def write_script(path, body):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/bash\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{int(pid)}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False

@@ -1,0 +1,129 @@
+"""Slurm's part played by its environment and a stand-in srun. tests/cluster runs the real one."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.helpers import by_node, show, wait_for
+
+ALLOCATION = {"SLURM_JOB_ID": "77", "SLURM_JOB_NODELIST": "nid[001-003]", "PRETEND_HOST": "nid001"}
+SRUN = """
+printf '%s\\n' "$@" >>"$HOME/srun-arguments"
+while [[ $1 == -* ]]; do
+    [[ $1 == --bad ]] && { echo "srun: unrecognized option '--bad'" >&2; exit 255; }
+    shift
+done
+for host in ${SRUN_HOSTS-nid001 nid002 nid003}; do
+    SLURM_STEP_ID=0 SLURMD_NODENAME=${host%=*} PRETEND_HOST=${host#*=} "$@" &
+done
+wait
+"""
+
+
+@pytest.fixture
+def slurm(sandbox):
+    sandbox.pretend_hosts()
+    sandbox.tool("srun", SRUN)
+    return sandbox
+
+
+def test_the_head_calls_srun_once_with_the_profiles_options(slurm):
+    slurm.render("slurm", srun_options="--mem=0 '--comment=a b'")
+    assert (
+        slurm.run_shell("echo $GLIDEIN_NODE ${SLURM_CPUS_PER_TASK-all}", env=ALLOCATION | {"SLURM_CPUS_PER_TASK": "1"})
+        == 0
+    )
+    arguments = (slurm.root / "srun-arguments").read_text().splitlines()
+    assert {"--no-kill", "--wait=0", "--kill-on-bad-exit=0", "--mem=0", "--comment=a b"} <= set(arguments)
+    assert arguments.count("--ntasks=3") == 1
+    assert slurm.out("nid002") == "nid002 all\n"
+
+
+def test_a_node_that_never_starts_is_missing_and_one_under_another_name_is_not(slurm):
+    slurm.render("slurm").run("--", "true", env=ALLOCATION | {"SRUN_HOSTS": "nid001=Cn1.example.org nid003"})
+    document = show(slurm.path)
+    assert by_node(document) == {"Cn1": "ok", "nid002": "missing", "nid003": "ok"}
+    assert by_node(document, "host")["Cn1"] == "Cn1.example.org"
+    assert slurm.job_out.split()[-4:] == ["1", "never", "started", "nid002"]
+
+
+def test_options_that_srun_refuses_do_not_cost_the_allocation(slurm):
+    assert slurm.render("slurm", srun_options="--bad").run("--", "true", env=ALLOCATION) == 0
+    assert set(by_node(show(slurm.path)).values()) == {"ok"}
+    assert "unrecognized option" in slurm.messages
+
+
+def test_if_srun_starts_nothing_the_heads_own_node_runs(slurm):
+    assert slurm.render("slurm").run("--", "true", env=ALLOCATION | {"SRUN_HOSTS": ""}) == 0
+    assert by_node(show(slurm.path)) == {"nid001": "ok", "nid002": "missing", "nid003": "missing"}
+
+
+def test_outside_an_allocation_srun_is_not_asked_for_one(slurm):
+    assert slurm.render("slurm").run("--", "true") == 0
+    assert by_node(show(slurm.path)) == {"login": "ok"}
+    assert not (slurm.root / "srun-arguments").exists()
+
+
+def start_tasks(sandbox, hosts, payload, expected=None):
+    """Start the launcher as a site's srun does: once per task, on pipes that lead to the job's streams."""
+    copiers = []
+    for name in ("_condor_stdout", "_condor_stderr"):
+        with open(sandbox.path / name, "wb") as stream:
+            copiers.append(subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=stream))
+    step = ALLOCATION | {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": str(expected or len(hosts))}
+    tasks = [
+        sandbox.start_shell(
+            payload, env=step | {"PRETEND_HOST": host}, mode="ab", stdout=copiers[0].stdin, stderr=copiers[1].stdin
+        )
+        for host in hosts
+    ]
+
+    def finish():
+        codes = [task.wait(timeout=60) for task in tasks]
+        for copier in copiers:
+            copier.communicate(timeout=60)
+        return codes
+
+    return tasks, finish
+
+
+def test_under_the_sites_srun_one_task_sums_up_and_none_fans_out(slurm):
+    payload = "echo from $GLIDEIN_NODE; [[ $GLIDEIN_NODE == nid003 ]] && sleep 2"
+    _, finish = start_tasks(slurm.render("nersc"), ["nid001", "nid001", "nid002", "nid003"], payload)
+    assert finish() == [0, 0, 0, 0]
+    assert not (slurm.root / "srun-arguments").exists()
+    assert by_node(show(slurm.path)) == {"nid001": "failed", "nid001.2": "failed", "nid002": "failed", "nid003": "ok"}
+    assert slurm.job_out.count("summary of") == slurm.job_out.count("from ") == slurm.job_out.count("from nid003") == 1
+    assert sorted(os.listdir(slurm.path)) == [
+        "_condor_nodes",
+        "_condor_stderr",
+        "_condor_stdout",
+        "home_bl_job",
+        "launcher.sh",
+    ]
+
+
+def test_under_the_sites_srun_the_step_fails_only_if_every_node_did(slurm):
+    _, finish = start_tasks(slurm.render("nersc"), ["nid001", "nid002", "nid003"], "exit 7")
+    assert sorted(finish()) == [0, 0, 7]
+
+
+def test_the_elected_task_does_not_wait_for_ever_for_one_that_never_started(slurm):
+    _, finish = start_tasks(slurm.render("nersc", start_seconds=3), ["nid001", "nid002"], "true", expected=3)
+    finish()
+    assert by_node(show(slurm.path))["nid003"] == "missing"
+
+
+def test_another_task_sums_up_if_the_elected_one_dies(slurm):
+    hosts = ["nid001", "nid002", "nid003"]
+    payload = f"echo ready; until [[ -e '{slurm.root}/go' ]]; do sleep 0.1; done"
+    tasks, finish = start_tasks(slurm.render("nersc", heartbeat_seconds=1), hosts, payload)
+    slurm.wait_until_printed("ready", 3)
+    leader = wait_for(lambda: slurm.launch.get("head"), "the election")
+    tasks[hosts.index(leader)].send_signal(signal.SIGKILL)
+    (slurm.root / "go").touch()
+    finish()
+    assert by_node(show(slurm.path)) == {host: "lost" if host == leader else "ok" for host in hosts}
+    assert slurm.job_out.count("summary of") == 1
