@@ -90,7 +90,7 @@ gl_start_node_here() {
 # cannot see the sandbox can say so.
 gl_build_node_command() {
     # shellcheck disable=SC2016
-    local gl_bootstrap='[[ -r $0 && -d $2 ]] && { . "$0"; exit; }
+    local gl_bootstrap='[[ -r $0 && -d $2 ]] && exec bash "$0" "$@"
         n=$(uname -n); echo "'$gl_tag' record ${n%%.*} cause=cannot see the sandbox $2" >&2'
     gl_node_command=(bash -c "$gl_bootstrap" "$gl_self" --as-node "$gl_sandbox" "$gl_work_dir" "$gl_launch"
         "${gl_payload[@]}")

@@ -1,0 +1,64 @@
+"""What users can type is documented, and the layout keeps to its rules."""
+
+import ast
+import re
+from pathlib import Path
+
+import click
+import pytest
+
+from factory_collector.cli import logs
+from glidein_plugin.cli import launcher
+from glidein_plugin.entry import format_commands, submit_commands
+from glidein_plugin.profile import Profile, load_profile
+from tests.helpers import REPO
+
+PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+DOCS = "\n".join(page.read_text() for page in PAGES)
+STAGES = ["discover", "parse", "diagnose", "index", "query", "cli"]
+
+
+def commands(group):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        yield name, command
+        if isinstance(command, click.Group):
+            yield from commands(command)
+
+
+@pytest.mark.parametrize(("name", "command"), [*commands(logs), *commands(launcher)])
+def test_each_command_and_option_is_documented(name, command):
+    assert re.search(rf"(`|glidein-\w+ |hosts ){name}\b", DOCS)
+    for option in command.params:
+        assert not isinstance(option, click.Option) or any(flag in DOCS for flag in option.opts), option.opts
+
+
+def test_each_profile_key_is_documented_and_the_examples_load(tmp_path):
+    page = (REPO / "docs" / "profiles.md").read_text()
+    assert [key for key in Profile.model_fields if f"| `{key}` |" not in page] == []
+    (tmp_path / "site.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
+    assert load_profile(str(tmp_path / "site.yaml")).wrapper[0] == "shifter"
+
+
+def test_the_guide_shows_the_lines_that_entry_prints():
+    assert format_commands(submit_commands(Path("/etc/gwms-factory/launchers/nersc.sh")), "xml") in DOCS
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+
+
+def imports(path):
+    return [node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
+
+
+def test_each_stage_imports_only_those_before_it():
+    for number, stage in enumerate(STAGES):
+        later = tuple(f"factory_collector.{name}" for name in STAGES[number + 1 :])
+        for path in (REPO / "factory_collector" / stage).rglob("*.py"):
+            assert not [module for module in imports(path) if module.startswith(later)], path
+    for path in (REPO / "glidein_plugin").rglob("*.py"):
+        assert not [module for module in imports(path) if module.startswith("factory_collector")], path
