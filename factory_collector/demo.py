@@ -10,7 +10,7 @@ from pathlib import Path
 from glidein_plugin import names
 from glidein_plugin.errors import InputError
 from glidein_plugin.files import TEMPLATES, replace_file
-from glidein_plugin.profile import load_profile
+from glidein_plugin.profile_file import load_profile
 from glidein_plugin.render import render_launcher
 
 SIMULATED_GLIDEIN = TEMPLATES / "demo" / "simulated_glidein.sh"

@@ -8,11 +8,21 @@ from typing import NoReturn
 
 import click
 
+from glidein_plugin.canary.prepare import prepare_trial
+from glidein_plugin.canary.run import run_trial
 from glidein_plugin.check import check_file
-from glidein_plugin.entry import FORMATS, format_commands, make_starter_folder, submit_commands
+from glidein_plugin.entry import (
+    FORMATS,
+    WAYS,
+    format_commands,
+    glidein_parameters,
+    make_starter_folder,
+    submit_commands,
+)
 from glidein_plugin.errors import printable, run_program
 from glidein_plugin.files import replace_file
-from glidein_plugin.profile import load_profile, site_names
+from glidein_plugin.profile import site_names
+from glidein_plugin.profile_file import load_profile
 from glidein_plugin.render import render_launcher
 
 
@@ -52,19 +62,35 @@ def render(site: str, overrides: tuple[str, ...], output: Path | None) -> None:
     help="Where the rendered launcher is on the factory.",
 )
 @click.option("--format", "form", type=click.Choice(FORMATS), default="xml", show_default=True)
-def entry(site: str, script: Path, form: str) -> None:
+@click.option(
+    "--via",
+    type=click.Choice(WAYS),
+    default="executable",
+    show_default=True,
+    help="What starts the launcher: the job, the site's blah_job_wrapper, or the glidein's multi-glidein hooks.",
+)
+@click.option("--glideins", type=click.IntRange(min=2), help="With --via launcher: the glideins on each node.")
+def entry(site: str, script: Path, form: str, via: str, glideins: int | None) -> None:
     """Print the lines that enable the launcher on a factory entry.
 
     They are <submit_attr> XML, OSG_autoconf YAML, or submit commands. Also makes the starter _condor_nodes folder
     beside the launcher, which the lines send with each job.
     """
     load_profile(site)
+    if (via == "launcher") != (glideins is not None):
+        raise click.UsageError("--via launcher and --glideins N go together")
     script = Path(os.path.abspath(script))
-    commands = submit_commands(script)
+    commands = submit_commands(script, via)
     make_starter_folder(script)
     if not script.exists():
         click.echo(f"glidein-launcher: {script} is not there yet; make it with: render {site} -o {script}", err=True)
-    click.echo(format_commands(commands, form), nl=False)
+    click.echo(format_commands(commands, form, glidein_parameters(script, via, glideins or 2)), nl=False)
+    if via == "job-wrapper":
+        click.echo(
+            f"glidein-launcher: also copy {script.name} to the site, and name it in the site's blah.config:\n"
+            f"blah_job_wrapper='/PATH/AT/THE/SITE/{script.name}'",
+            err=True,
+        )
 
 
 @launcher.command()
@@ -88,6 +114,40 @@ def check(file: Path, as_json: bool) -> int:
                 click.echo(printable(f"{report.entry}: {line}"))
         click.echo(f"Entries: {len(reports)} checked, {len(users)} with the launcher, {faulty} with faults.")
     return 1 if faulty else 0
+
+
+@launcher.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--nodes", type=click.IntRange(min=0), default=2, show_default=True, help="0 keeps the entry's number.")
+@click.option("--append", "extra", multiple=True, metavar="COMMAND", help="One more submit command.")
+@click.option("--schedd", help="Submit to this schedd, not the default one.")
+@click.option("--timeout", type=click.IntRange(min=1), default=3600, show_default=True, help="Seconds to wait.")
+@click.option("--dir", "directory", type=click.Path(file_okay=False, path_type=Path), help="Where its files go.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+def canary(
+    file: Path,
+    nodes: int,
+    extra: tuple[str, ...],
+    schedd: str | None,
+    timeout: int,
+    directory: Path | None,
+    as_json: bool,
+) -> int:
+    """Submit one short trial job through an entry's job.condor, with a probe in place of the glidein.
+
+    Says whether each node started, saw the sandbox and its inputs, and got its files back, or else which step
+    failed, and then exits 1. Give credentials as the factory does, in the environment: GLIDEIN_REMOTE_USERNAME and
+    GRID_RESOURCE_OPTIONS for a batch entry, SCITOKENS_FILE or X509_USER_PROXY for a CE.
+    """
+    trial = prepare_trial(file, directory, nodes, extra)
+    steps = run_trial(trial, schedd, timeout, lambda text: click.echo(printable(text), err=True))
+    if as_json:
+        click.echo(json.dumps({"directory": str(trial.directory), "steps": [asdict(step) for step in steps]}, indent=2))
+    else:
+        for step in steps:
+            click.echo(printable(f"{'ok' if step.ok else 'FAILED':<8}{step.name}: {step.detail}"))
+        click.echo(f"The trial's files are in {trial.directory}")
+    return 0 if all(step.ok for step in steps) else 1
 
 
 def main() -> NoReturn:

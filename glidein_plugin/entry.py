@@ -11,29 +11,47 @@ from glidein_plugin.errors import InputError
 from glidein_plugin.files import replace_file
 
 FORMATS = ("xml", "yaml", "submit")
+PARAMETER_OF_WAY = {"launchall": "GLIDEIN_MULTIGLIDEIN_LAUNCHALL", "launcher": "GLIDEIN_MULTIGLIDEIN_LAUNCHER"}
+COPIES_PARAMETER = "GLIDEIN_MULTIGLIDEIN"
+WAYS = ("executable", "job-wrapper", *PARAMETER_OF_WAY)
 REMAP = f"{names.NODES_FOLDER}=$Fpn(Output){names.NODES_SUFFIX}"
 
+# Only a parameter that is not constant is passed as an argument, and the glidein looks for these nowhere else.
+_PARAMETER_FLAGS = {
+    "const": "False",
+    "glidein_publish": "False",
+    "job_publish": "True",
+    "parameter": "True",
+    "publish": "True",
+}
 _STARTER_TEXT = f"""\
 This folder travels with the job, so that it can come back even if the job ends before the launcher starts.
 The launcher adds each node's {names.JOB_STDOUT}.NODE and {names.JOB_STDERR}.NODE. Read them with glidein-logs.
 """
 
 
-def submit_commands(launcher: Path) -> dict[str, str]:
-    """Return the submit commands for a launcher at an absolute path.
+def submit_commands(launcher: Path, via: str = "executable") -> dict[str, str]:
+    """Return the submit commands for a launcher at an absolute path, started in one of the ``WAYS``.
 
     The spelling matters. The factory refuses a name that it writes itself, compares names by letter case, and
     writes these after its own, so that they win.
     """
     _check_path(launcher)
-    inputs = ["$(transfer_input_files)", names.STARTUP_SCRIPT, str(launcher.parent / names.NODES_FOLDER)]
-    return {
-        "executable": str(launcher),
+    sent = {"executable": [names.STARTUP_SCRIPT], "job-wrapper": []}.get(via, [str(launcher)])
+    inputs = ["$(transfer_input_files)", *sent, str(launcher.parent / names.NODES_FOLDER)]
+    return ({"executable": str(launcher)} if via == "executable" else {}) | {
         "transfer_input_files": ",".join(inputs),
         "transfer_output_files": names.NODES_FOLDER,
         "MY.TransferOutput": f'"{names.NODES_FOLDER}"',
         "transfer_output_remaps": f'"{REMAP}"',
     }
+
+
+def glidein_parameters(launcher: Path, via: str, glideins: int = 2) -> dict[str, str]:
+    """Return the parameters that make the glidein's startup script call the launcher, if that is the way."""
+    if via not in PARAMETER_OF_WAY:
+        return {}
+    return {COPIES_PARAMETER: str(glideins), PARAMETER_OF_WAY[via]: f"bash {launcher.name}"}
 
 
 def _check_path(launcher: Path) -> None:
@@ -47,15 +65,29 @@ def _check_path(launcher: Path) -> None:
         )
 
 
-def format_commands(commands: dict[str, str], form: str) -> str:
-    """Return the commands as ``<submit_attr>`` XML, OSG_autoconf YAML, or lines of a submit file."""
+def format_commands(commands: dict[str, str], form: str, parameters: dict[str, str] | None = None) -> str:
+    """Return the commands and parameters as factory XML, OSG_autoconf YAML, or lines of a submit file."""
+    parameters = parameters or {}
     if form == "submit":
+        # In a factory the parameters reach the glidein as arguments, with spaces spelled as it decodes them.
+        arguments = "".join(f" -param_{name} {value.replace(' ', '.nbsp,')}" for name, value in parameters.items())
+        commands = commands | ({"arguments": f"$(arguments){arguments}"} if arguments else {})
         return "".join(f"{name} = {value}\n" for name, value in commands.items())
     # OSG_autoconf copies its values into XML as they are, so they are escaped for YAML too.
     escaped = {name: escape(value, {'"': "&quot;"}) for name, value in commands.items()}
+    attrs = {
+        name: _PARAMETER_FLAGS | {"type": "int" if value.isdigit() else "string", "value": value}
+        for name, value in parameters.items()
+    }
     if form == "yaml":
-        return yaml.safe_dump({"submit_attrs": escaped}, sort_keys=False, width=10000, allow_unicode=True)
-    return "".join(f'<submit_attr name="{name}" value="{value}"/>\n' for name, value in escaped.items())
+        document: dict[str, object] = {"submit_attrs": escaped} | ({"attrs": attrs} if attrs else {})
+        return yaml.safe_dump(document, sort_keys=False, width=10000, allow_unicode=True)
+    lines = [f'<submit_attr name="{name}" value="{value}"/>' for name, value in escaped.items()]
+    if attrs:
+        lines = ["<!-- in the entry's submit_attrs -->", *lines, "<!-- in the entry's attrs -->"]
+    for name, fields in attrs.items():
+        lines.append(f'<attr name="{name}" ' + " ".join(f'{key}="{text}"' for key, text in fields.items()) + "/>")
+    return "".join(f"{line}\n" for line in lines)
 
 
 def make_starter_folder(launcher: Path) -> Path:

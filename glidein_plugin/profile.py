@@ -1,22 +1,24 @@
 """Site profiles: the checked configuration from which a launcher is rendered."""
 
-import difflib
 import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_origin
 
 import pydantic
-import yaml
 from pydantic import Field
 
-from glidein_plugin.errors import InputError
 from glidein_plugin.files import TEMPLATES, read_text
 
 SHELL_CODE_KEYS = ("setup", "node_setup")
-_KEYS_OF_ONE_FANOUT = {"srun_options": "srun", "nodes": "local"}
+FANOUTS_OF_KEY = {
+    "nodes": ("local",),
+    "srun_options": ("srun",),
+    "mpiexec_options": ("mpiexec",),
+    "ssh_options": ("ssh", "tacc"),
+    "hostfile": ("ssh", "mpiexec"),
+}
+_OPTION_KEYS = ("srun_options", "mpiexec_options", "ssh_options")
 _DAY = 86400
 
 
@@ -28,6 +30,13 @@ def site_names() -> list[str]:
     return sorted(path.stem for path in (TEMPLATES / "sites").glob("*.yaml"))
 
 
+def _check_bash(code: str) -> None:
+    if code and (bash := shutil.which("bash")):
+        checked = subprocess.run([bash, "-O", "extglob", "-n"], input=code, capture_output=True, text=True)
+        if checked.returncode:
+            raise ValueError("is not valid bash: " + checked.stderr.splitlines()[0].partition(": ")[2])
+
+
 class Profile(pydantic.BaseModel):
     """One site's settings. docs/profiles.md explains each."""
 
@@ -37,14 +46,24 @@ class Profile(pydantic.BaseModel):
     fanout: str
     nodes: int = Field(4, ge=1, le=10000)
     srun_options: tuple[str, ...] = ()
+    mpiexec_options: tuple[str, ...] = ()
+    ssh_options: tuple[str, ...] = ()
+    hostfile: str = ""
     wrapper: tuple[str, ...] = ()
     setup: str = ""
     node_setup: str = ""
     grace_seconds: int = Field(20, ge=0, le=_DAY)
+    stop_early_seconds: int = Field(0, ge=0, le=_DAY)
+    max_stream_mb: int = Field(64, ge=1, le=100000)
+    max_total_mb: int = Field(512, ge=1, le=1000000)
     heartbeat_seconds: int = Field(30, ge=1, le=_DAY)
     save_seconds: int = Field(300, ge=1, le=_DAY)
-    start_seconds: int = Field(120, ge=1, le=_DAY)
+    start_seconds: int = Field(60, ge=1, le=_DAY)
     silence_seconds: int = Field(600, ge=3, le=7 * _DAY, validate_default=True)
+
+    @property
+    def fanout_template(self) -> Path:
+        return Path(self.fanout) if self.fanout.endswith(".sh") else TEMPLATES / "fanouts" / f"{self.fanout}.sh"
 
     @pydantic.field_validator("*", mode="before")
     @classmethod
@@ -56,23 +75,28 @@ class Profile(pydantic.BaseModel):
     @pydantic.field_validator("fanout")
     @classmethod
     def _known_fanout(cls, value: str) -> str:
-        if value not in fanout_names():
-            raise ValueError(f"valid choices: {', '.join(fanout_names())}")
+        if value.endswith(".sh"):
+            code = read_text(Path(value))
+            _check_bash(code)
+            if "gl_fan_out()" not in code:
+                raise ValueError("a fan-out's template must define gl_fan_out()")
+        elif value not in fanout_names():
+            raise ValueError(f"valid choices: {', '.join(fanout_names())}, or a template's file ending in .sh")
         return value
 
-    @pydantic.field_validator("srun_options", "wrapper", mode="before")
+    @pydantic.field_validator(*_OPTION_KEYS, "wrapper", mode="before")
     @classmethod
     def _split_words(cls, value: object) -> object:
         return shlex.split(value) if isinstance(value, str) else value
 
-    @pydantic.field_validator("srun_options")
+    @pydantic.field_validator(*_OPTION_KEYS)
     @classmethod
     def _separate_options(cls, options: tuple[str, ...]) -> tuple[str, ...]:
         if options and not options[0].startswith("-"):
-            raise ValueError("must start with an option, such as --mem=0; a program goes in 'wrapper'")
+            raise ValueError("must start with an option; a program goes in 'wrapper'")
         for option in options:
             if option.startswith("-") and " " in option.partition("=")[0]:
-                raise ValueError(f"{option!r} would reach srun as one word; write --option=value, or two items")
+                raise ValueError(f"{option!r} would be passed as one word; write --option=value, or two items")
         return options
 
     @pydantic.field_validator("wrapper")
@@ -92,10 +116,7 @@ class Profile(pydantic.BaseModel):
     @pydantic.field_validator(*SHELL_CODE_KEYS)
     @classmethod
     def _valid_shell_code(cls, code: str) -> str:
-        if code and (bash := shutil.which("bash")):
-            checked = subprocess.run([bash, "-O", "extglob", "-n"], input=code, capture_output=True, text=True)
-            if checked.returncode:
-                raise ValueError("is not valid bash: " + checked.stderr.splitlines()[0].partition(": ")[2])
+        _check_bash(code)
         return code
 
     @pydantic.field_validator("silence_seconds")
@@ -105,107 +126,3 @@ class Profile(pydantic.BaseModel):
         if seconds < least:
             raise ValueError(f"must be at least {least}, three times heartbeat_seconds")
         return seconds
-
-
-class _TextLoader(yaml.BaseLoader):
-    """Leaves every scalar as text, so that ``no``, ``010`` and ``1:30`` reach the script as they were typed."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key.value, str) and key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value}: given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-    def construct_scalar(self, node: Any) -> Any:
-        is_null = node.style is None and node.value in ("", "~", "null")
-        return None if is_null else super().construct_scalar(node)
-
-
-def load_profile(site: str, overrides: Sequence[str] = ()) -> Profile:
-    """Load a built-in site or a YAML file, then apply ``KEY=VALUE`` overrides.
-
-    Raises:
-        InputError: naming the file, the key and the valid choices, for everything that is wrong.
-    """
-    path = _locate(site)
-    values = _read_mapping(path)
-    origins = dict.fromkeys(values, str(path))
-    if (base := values.pop("extends", None)) is not None:
-        if base not in site_names():
-            raise InputError(f"{path}: extends: {base!r} is not a built-in site; valid choices: {_site_list()}")
-        values = _read_mapping(_locate(base)) | values
-    for override in overrides:
-        key, value = _parse_override(override)
-        values[key], origins[key] = value, "--set"
-    known = Profile.model_fields
-    try:
-        profile = Profile.model_validate({k: v for k, v in values.items() if v is not None or k not in known})
-    except pydantic.ValidationError as error:
-        faults = (f"{origins.get(str(fault['loc'][0]), path)}: {_explain(fault)}" for fault in error.errors())
-        raise InputError("\n".join(faults)) from None
-    for key, fanout in _KEYS_OF_ONE_FANOUT.items():
-        if key in origins and values[key] and profile.fanout != fanout:
-            raise InputError(f"{origins[key]}: {key}: only for fanout {fanout}, and this site's is {profile.fanout}")
-    return profile
-
-
-def _site_list() -> str:
-    return ", ".join(site_names())
-
-
-def _locate(site: str) -> Path:
-    if site in site_names():
-        return TEMPLATES / "sites" / f"{site}.yaml"
-    if not Path(site).exists():
-        raise InputError(f"{site}: no such file or built-in site; valid choices: {_site_list()}")
-    return Path(site)
-
-
-def _read_mapping(path: Path) -> dict[str, Any]:
-    document = _parse_yaml(read_text(path), str(path))
-    if not isinstance(document, dict):
-        raise InputError(f"{path}: a profile is a list of 'key: value' lines, such as 'fanout: srun'")
-    return {str(key): value for key, value in document.items()}
-
-
-def _parse_yaml(text: str, origin: str) -> Any:
-    try:
-        return yaml.load(text, Loader=_TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{origin}: {line}{error.problem}") from None
-    except yaml.YAMLError as error:
-        raise InputError(f"{origin}: {str(error).splitlines()[0]}") from None
-
-
-def _parse_override(override: str) -> tuple[str, Any]:
-    key, equals, value = override.partition("=")
-    if not equals:
-        raise InputError(f"--set {override}: write KEY=VALUE; valid keys: {', '.join(Profile.model_fields)}")
-    field = Profile.model_fields.get(key)
-    if field and get_origin(field.annotation) is tuple and value.startswith("["):
-        return key, _parse_yaml(value, f"--set {key}")
-    return key, value
-
-
-def _explain(fault: Mapping[str, Any]) -> str:
-    key = str(fault["loc"][0])
-    if fault["type"] == "extra_forbidden":
-        keys = ["extends", *Profile.model_fields]
-        guess = "".join(f" (did you mean {near}?)" for near in difflib.get_close_matches(key.lower(), keys, 1))
-        return f"{key}: unknown key{guess}; valid keys: {', '.join(keys)}"
-    if fault["type"] == "missing":
-        return f"{key}: is required, unless 'extends' names a site; valid choices: {', '.join(fanout_names())}"
-    field = Profile.model_fields[key]
-    if fault["type"] == "value_error":
-        reason = str(fault["ctx"]["error"])
-    elif field.annotation is int:
-        least, most = field.metadata[0].ge, field.metadata[1].le
-        reason = f"valid choices: a whole number from {least} to {most}"
-    elif field.annotation is str:
-        reason = f"valid choices: {', '.join(fanout_names())}" if key == "fanout" else "must be text"
-    else:
-        reason = "must be a list of words, or one line of them"
-    return f"{key}: {fault['input']!r} is refused: {reason}"

@@ -8,26 +8,11 @@ from pathlib import Path
 import jinja2
 
 from glidein_plugin import names
-from glidein_plugin.files import TEMPLATES
+from glidein_plugin.files import TEMPLATES, read_text
 from glidein_plugin.profile import Profile
 
-_PARTS = (
-    "restart",
-    "common",
-    "hostlist",
-    "processes",
-    "sandbox",
-    "start_dir",
-    "tagged",
-    "node",
-    "node_stop",
-    "runs",
-    "summary",
-    "launch",
-    "head",
-    "task",
-    "main",
-)
+# "restart" acts as soon as it is read, so it comes first. The others only define things.
+_FIRST_PART = "restart.sh"
 _SHARED_NAMES = {
     "record_format": names.RECORD_FORMAT,
     "job_stdout": names.JOB_STDOUT,
@@ -40,6 +25,7 @@ _SHARED_NAMES = {
     "stdout_prefix": names.STDOUT_PREFIX,
     "stderr_prefix": names.STDERR_PREFIX,
     "record_prefix": names.RECORD_PREFIX,
+    "daemon_logs_prefix": names.DAEMON_LOGS_PREFIX,
     "launch_prefix": names.LAUNCH_PREFIX,
     "messages_prefix": names.MESSAGES_PREFIX,
     "tag": names.LAUNCHER_TAG,
@@ -50,11 +36,12 @@ _SHARED_NAMES = {
 
 def render_launcher(profile: Profile, site: str) -> str:
     """Return the launcher script for a profile. ``site`` is the name or file that it came from."""
-    site_name = re.sub(r"[^\w.-]", "_", Path(site).stem, flags=re.ASCII)
+    site_name = _plain_name(site)
     release = version("glidein-nodelogs")
-    code = [(TEMPLATES / "parts" / f"{part}.sh").read_text() for part in _PARTS]
-    code.append((TEMPLATES / "fanouts" / f"{profile.fanout}.sh").read_text())
-    settings = {"site": site_name, "version": release} | profile.model_dump() | _SHARED_NAMES
+    parts = sorted((TEMPLATES / "parts").glob("*.sh"), key=lambda part: (part.name != _FIRST_PART, part.name))
+    code = [read_text(path).rstrip("\n") + "\n" for path in (*parts, profile.fanout_template)]
+    identity = {"site": site_name, "fanout": _plain_name(profile.fanout), "version": release}
+    settings = profile.model_dump() | identity | _SHARED_NAMES
     used = set(re.findall(r"\bgl_(\w+)", "".join(code)))
 
     environment = jinja2.Environment(
@@ -71,6 +58,10 @@ def render_launcher(profile: Profile, site: str) -> str:
         settings={key: value for key, value in settings.items() if key in used},
         parts=code,
     )
+
+
+def _plain_name(name_or_file: str) -> str:
+    return re.sub(r"[^\w.-]", "_", Path(name_or_file).stem, flags=re.ASCII)
 
 
 def _shell_value(value: object) -> str:

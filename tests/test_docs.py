@@ -10,7 +10,8 @@ import pytest
 from factory_collector.cli import logs
 from glidein_plugin.cli import launcher
 from glidein_plugin.entry import format_commands, submit_commands
-from glidein_plugin.profile import Profile, load_profile
+from glidein_plugin.profile import Profile
+from glidein_plugin.profile_file import load_profile
 from tests.helpers import REPO
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]

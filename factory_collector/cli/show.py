@@ -50,6 +50,10 @@ def print_glidein(glidein: Glidein) -> list[Group]:
         run = group.example
         if run.cause:
             say(f"      {shorten(one_line(run.cause), _WIDTH)}")
+        if run.outcome == "lost" and (alive := max(member.last_alive or 0 for member in group.runs)):
+            say(f"      last alive {utc(alive)} UTC")
+        if dropped := sum(member.dropped_bytes for member in group.runs):
+            say(f"      {dropped:,} bytes were dropped from the middle of the logs")
         if run.outcome in TROUBLE and run.evidence:
             say(click.style(f"      at {one_line(run.evidence[0].file)}:{run.evidence[0].line}", dim=True))
     remarks = [*glidein.notes, *glidein.all_problems]

@@ -1,10 +1,11 @@
 """What one node's own files say, and what the job's say of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from factory_collector.diagnose.model import Evidence
-from factory_collector.diagnose.sources import JobSources, NodeSources, read_record, read_text
+from factory_collector.diagnose.sources import NodeSources, read_record, read_text
 from factory_collector.discover.tree import as_text
 from factory_collector.parse.hostlist import short_name
 from factory_collector.parse.records import Record
@@ -96,10 +97,10 @@ class Report:
 class Reports:
     """The scheduler's messages of one job, by event and host."""
 
-    def __init__(self, job: JobSources) -> None:
+    def __init__(self, texts: Mapping[Path, Text]) -> None:
         self._first: dict[tuple[Event, str], Report] = {}
-        for path, stream in job.streams.items():
-            for message in parse_messages(stream.outside):
+        for path, text in texts.items():
+            for message in parse_messages(text):
                 report = Report(message, cite(as_text(path.name), message.quote))
                 for host in [short_name(host) for host in message.hosts] or [""]:
                     self._first.setdefault((message.event, host), report)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from factory_collector.diagnose.facts import NodeFacts, Reports, cite, read_facts
-from factory_collector.diagnose.model import Evidence, Glidein, NodeRun, Outcome
+from factory_collector.diagnose.model import Evidence, Finding, Glidein, NodeRun, Outcome
 from factory_collector.diagnose.outcome import Launch, judge
 from factory_collector.diagnose.shared_stream import UNNAMED_NODE, read_shared_stream
 from factory_collector.diagnose.sources import JobSources, gather_sources
@@ -20,7 +20,6 @@ def diagnose_job(files: JobFiles) -> Glidein:
     """Read all that came back for a glidein. What cannot be read is listed in the result, not raised."""
     job = gather_sources(files)
     nodes = [read_facts(sources) for sources in job.nodes.values()] or read_shared_stream(job)
-    reports = Reports(job)
     order = sorted(job.launches, key=lambda launch: (job.launches[launch].number("started") or 0, launch)) or [""]
     attempts: dict[str, list[NodeFacts]] = {launch: [] for launch in order}
     for node in nodes:
@@ -28,6 +27,10 @@ def diagnose_job(files: JobFiles) -> Glidein:
 
     runs: list[NodeRun] = []
     for attempt, (launch_id, members) in enumerate(attempts.items(), 1):
+        # Each attempt has its own messages. The job's own streams start afresh, so they are the last one's.
+        own = [path for path in job.streams if path.name == names.MESSAGES_PREFIX + launch_id]
+        shared = [path for path in job.streams if path.parent == files.directory and attempt == len(attempts)]
+        reports = Reports({path: job.streams[path].outside for path in (*own, *shared)})
         launch = _launch(job.launches.get(launch_id, Record()), members, reports)
         runs += (_node_run(node, launch, attempt) for node in members)
         runs += _missing_runs(job, launch_id, launch, members if launch_id else nodes, attempt)
@@ -63,6 +66,7 @@ def _node_run(node: NodeFacts, launch: Launch, attempt: int) -> NodeRun:
     verdict = judge(node, launch)
     record, ending, result = node.record, node.stdout.ending, node.result
     exit_code = record.number("exit_code")
+    dropped = sum(record.number(f"dropped.{stream}") or 0 for stream in ("stdout", "stderr"))
     return NodeRun(
         node=node.node,
         host=node.host or (None if node.node == UNNAMED_NODE else node.node.partition(".")[0]),
@@ -71,7 +75,8 @@ def _node_run(node: NodeFacts, launch: Launch, attempt: int) -> NodeRun:
         script=verdict.script,
         cause=verdict.cause[:QUOTE_CHARACTERS] if verdict.cause else None,
         jobs=node.stdout.jobs,
-        findings=tuple(node.findings),
+        findings=(*node.findings, *([Finding.TRUNCATED] if dropped else [])),
+        dropped_bytes=dropped,
         exit_code=ending.code if exit_code is None and ending else exit_code,
         signal=record.number("signal"),
         attempt=attempt,
@@ -107,7 +112,9 @@ def _missing_run(host: str, launch: Launch, listed: Evidence, attempt: int, blin
     if blind:
         return NodeRun(node, host, attempt=attempt)
     report = launch.reports.of_node([short_name(host)], *Event)
-    cause = report.message.what if report else "never started"
+    cause = "never started"
+    if report:
+        cause = "cannot see the sandbox" if report.message.event == Event.NO_SANDBOX else report.message.what
     evidence = (report.evidence, listed) if report else (listed,)
     return NodeRun(node, host, Outcome.MISSING, cause=cause, attempt=attempt, evidence=evidence)
 

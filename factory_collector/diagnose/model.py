@@ -17,6 +17,13 @@ class Outcome(StrEnum):
     RUNNING = "running"
 
 
+class Finding(StrEnum):
+    """Something to know about a node, whatever its outcome."""
+
+    TRUNCATED = "truncated"
+    INTERLEAVED = "interleaved"
+
+
 UNKNOWN = "unknown"
 TROUBLE = (Outcome.FAILED, Outcome.LOST, Outcome.MISSING, Outcome.KILLED)
 
@@ -44,6 +51,7 @@ class NodeRun:
     findings: tuple[str, ...] = ()
     exit_code: int | None = None
     signal: int | None = None
+    dropped_bytes: int = 0
     attempt: int = 1
     started: int | None = None
     validated: int | None = None

@@ -16,6 +16,7 @@ _SIGNAL_SPREAD = 10
 _STOP_REASONS = {
     "head": "the launcher's head was told to stop",
     "head_killed": "the launcher's head was killed",
+    "node_killed": "the launcher's process on the node was killed",
     "head_lost": "the launcher's head fell silent",
 }
 
@@ -46,8 +47,16 @@ def judge(node: NodeFacts, launch: Launch) -> Verdict:
 
 
 def _never_started(node: NodeFacts, launch: Launch) -> Verdict | None:
-    if cause := node.record.text("cause"):
+    if (cause := node.record.text("cause")) and not node.record.text("started"):
         return Verdict(Outcome.MISSING, cause, (node.cite_record("cause"),))
+    return None
+
+
+def _stopped_before_start(node: NodeFacts, launch: Launch) -> Verdict | None:
+    if node.record.text("unstarted"):
+        return Verdict(
+            Outcome.MISSING, "the job was stopped before this node started", (node.cite_record("unstarted"),)
+        )
     return None
 
 
@@ -180,6 +189,7 @@ def _fell_silent(node: NodeFacts, launch: Launch) -> Verdict:
 
 _RULES: tuple[Callable[[NodeFacts, Launch], Verdict | None], ...] = (
     _never_started,
+    _stopped_before_start,
     _reported_an_error,
     _was_stopped,
     _ended_by_itself,

@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import replace
 
 from factory_collector.diagnose.facts import NodeFacts, add_streams
+from factory_collector.diagnose.model import Finding
 from factory_collector.diagnose.sources import JobSources
 from factory_collector.discover.tree import as_text
 from factory_collector.parse.hostlist import short_name
 from factory_collector.parse.stdout import GlideinStdout
 
-INTERLEAVED = "interleaved"
 UNNAMED_NODE = "unknown"
 
 
@@ -46,5 +46,5 @@ def _split(whole: NodeFacts) -> list[NodeFacts]:
             unclaimed.remove(own)
             stdout = replace(stdout, results=(own,), ending=own.ending, started=own.result.started)
         name = node if runs[node] == 1 else f"{node}.{runs[node]}"
-        nodes.append(NodeFacts(name, stdout=stdout, stdout_name=whole.stdout_name, findings=[INTERLEAVED]))
+        nodes.append(NodeFacts(name, stdout=stdout, stdout_name=whole.stdout_name, findings=[Finding.INTERLEAVED]))
     return nodes

@@ -44,6 +44,7 @@ class NodeSources:
     stderr: Source | None = None
     record_file: Path | None = None
     record: Record | None = None
+    saved_logs: Source | None = None
 
 
 @dataclass
@@ -89,6 +90,7 @@ def nodes_in_folder(listing: FolderListing) -> dict[str, NodeSources]:
             stdout=source(paths.get(names.STDOUT_PREFIX)),
             stderr=source(paths.get(names.STDERR_PREFIX)),
             record_file=paths.get(names.RECORD_PREFIX),
+            saved_logs=source(paths.get(names.DAEMON_LOGS_PREFIX)),
         )
         for node, paths in listing.nodes.items()
     }

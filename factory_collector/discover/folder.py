@@ -9,7 +9,7 @@ from factory_collector.discover.reading import UnreadableError, open_folder
 from factory_collector.discover.tree import JobFiles, as_text
 from glidein_plugin import names
 
-_NODE_PREFIXES = (names.STDOUT_PREFIX, names.STDERR_PREFIX, names.RECORD_PREFIX)
+_NODE_PREFIXES = (names.STDOUT_PREFIX, names.STDERR_PREFIX, names.RECORD_PREFIX, names.DAEMON_LOGS_PREFIX)
 
 
 @dataclass

@@ -19,6 +19,7 @@ _RECORD = re.compile(r"record ([\w.-]{1,255}) ([a-z][\w.]*)=(.*)")
 _SUMMARY_ROW = re.compile(
     r"\d+  (?P<stopped>stopped, )?(?:exit code (?P<exit_code>\d+)|signal (?P<signal>\d+)|no end recorded) +(\S+)"
 )
+_ROUTINE = ("summary of", "said", "started")
 _MOST_LINES = 20 * MOST_HOSTS
 
 
@@ -55,7 +56,7 @@ def parse_job_stream(text: Text) -> JobStream:
         elif (found := _SUMMARY_ROW.fullmatch(said)) and len(summary) < MOST_HOSTS:
             row = Record.of((key, value, line) for key, value in found.groupdict().items() if value)
             summary.update(dict.fromkeys(expand_hosts(found[4]), row))
-        elif not said.startswith("summary of") and not said[:1].isdigit() and len(remarks) < 20:
+        elif not said.startswith(_ROUTINE) and not said[:1].isdigit() and len(remarks) < 20:
             remarks.append(said)
     records = {node: Record.of(its_fields) for node, its_fields in fields.items()}
     return JobStream(outside, True, expected, copied_node, records, summary, tuple(dict.fromkeys(remarks)))

@@ -19,6 +19,7 @@ class Event(StrEnum):
     OUT_OF_MEMORY = "out_of_memory"
     NODE_FAILURE = "node_failure"
     LAUNCH_FAILURE = "launch_failure"
+    NO_SANDBOX = "no_sandbox"
     TASK_EXIT = "task_exit"
     TASK_SIGNAL = "task_signal"
 
@@ -36,6 +37,8 @@ class Message:
 
 _HOSTS = rb"(?P<hosts>[\w.,\[\]-]{1,4000})"
 _TASKS = rb"srun: error: " + _HOSTS + rb": tasks? [\d,-]{1,4000}: "
+_RANK = rb"(?<![\w.-])(?P<hosts>[\w.-]{1,255}): rank \d+ "
+_REST = rb"(?P<what>[^\n]{1,200})"
 _SIGNALS = (
     rb"Killed|Terminated|Segmentation fault|Broken pipe|Bus error|Aborted|Hangup|Interrupt|Quit|Illegal instruction"
     rb"|Floating point exception|User defined signal \d|CPU time limit exceeded|File size limit exceeded"
@@ -60,8 +63,19 @@ _PATTERNS = [
         (
             b"Task launch for",
             Event.LAUNCH_FAILURE,
-            rb"Task launch for \S{1,60} failed on node " + _HOSTS + rb": (?P<what>[^\n]{1,200})",
+            rb"Task launch for \S{1,60} failed on node " + _HOSTS + rb": " + _REST,
         ),
+        (b"ssh: connect", Event.LAUNCH_FAILURE, rb"ssh: connect to host " + _HOSTS + rb" port \d+: " + _REST),
+        (b"ssh: Could not", Event.LAUNCH_FAILURE, rb"ssh: Could not resolve hostname " + _HOSTS + rb": " + _REST),
+        (b"Permission denied (", Event.LAUNCH_FAILURE, rb"@" + _HOSTS + rb": (?P<what>Permission denied) \("),
+        # TACC's launcher runs an empty line on a host that cannot read its job file.
+        (
+            b"Launcher: Task",
+            Event.NO_SANDBOX,
+            rb"Launcher: Task \d+ running job \d+ on " + _HOSTS + rb" \((?P<what>)\)",
+        ),
+        (b": rank ", Event.TASK_EXIT, _RANK + rb"(?P<what>exited with code (?P<code>\d{1,3}))"),
+        (b": rank ", Event.TASK_SIGNAL, _RANK + rb"died from (?P<what>signal \d+)"),
         (b"srun: error: ", Event.TASK_EXIT, _TASKS + rb"(?P<what>Exited with exit code (?P<code>\d{1,3}))"),
         (b"srun: error: ", Event.TASK_SIGNAL, _TASKS + rb"(?P<what>" + _SIGNALS + rb")"),
     )

@@ -1,6 +1,7 @@
 """The bytes of one log of one node."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from factory_collector.diagnose.sources import NodeSources, Source, gather_sources
@@ -90,24 +91,47 @@ def read_log(node: NodeSources, log: str, warn: Warn) -> Iterator[bytes]:
 
 
 def _read_encoded(node: NodeSources, wanted: str, warn: Warn) -> Iterator[bytes]:
-    present = [name for name, _ in find_blocks(node.stderr.chunks())] if node.stderr else []
-    chosen = [name for name in present if name == wanted]
-    if wanted == "StarterLog" and not chosen:
-        chosen = [name for name in present if name.startswith("StarterLog.slot")]
+    present = {source: _block_names(source) for source in (node.stderr, node.saved_logs) if source}
+    holders = [(source, chosen) for source, names in present.items() if (chosen := _choose(names, wanted))]
+    # The glidein's own copy is the later one, unless a kill or a cap has cut it.
+    if len(holders) > 1 and _is_damaged(*holders[0]):
+        del holders[0]
+    if holders:
+        source, chosen = holders[0]
+        if source == node.saved_logs:
+            warn("this is the launcher's last copy from the node; the glidein did not get to return the log itself")
         if len(chosen) > 1:
             warn(f"these follow each other: {', '.join(map(log_type, chosen))}")
-    if chosen and node.stderr:
-        for name, body in find_blocks(node.stderr.chunks()):
+        for name, body in find_blocks(source.chunks()):
             try:
                 yield from decode_block(body) if name in chosen else ()
             except DamagedBlockError as error:
                 warn(f"{name} of {node.node} {error}; the output ends where it could no longer be read")
-        return
-    if wanted == XML_BLOCK and node.stdout and (plain := b"".join(_plain_xml(node.stdout))):
+    elif wanted == XML_BLOCK and node.stdout and (plain := b"".join(_plain_xml(node.stdout))):
         yield plain
-        return
-    available = ", ".join(["stdout", "stderr", *dict.fromkeys(map(log_type, present))])
-    raise NothingMatchedError(f"{node.node} returned no {wanted}; its logs: {available}")
+    else:
+        types = dict.fromkeys(log_type(name) for names in present.values() for name in names)
+        raise NothingMatchedError(
+            f"{node.node} returned no {wanted}; its logs: {', '.join(['stdout', 'stderr', *types])}"
+        )
+
+
+def _block_names(source: Source) -> list[str]:
+    return [name for name, _ in find_blocks(source.chunks())]
+
+
+def _choose(names: list[str], wanted: str) -> list[str]:
+    exact = [name for name in names if name == wanted]
+    return exact or [name for name in names if wanted == "StarterLog" and name.startswith("StarterLog.slot")]
+
+
+def _is_damaged(source: Source, chosen: list[str]) -> bool:
+    try:
+        for name, body in find_blocks(source.chunks()):
+            deque(decode_block(body) if name in chosen else (), maxlen=0)
+    except DamagedBlockError:
+        return True
+    return False
 
 
 def _plain_xml(stdout: Source) -> Iterator[bytes]:

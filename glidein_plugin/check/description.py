@@ -48,9 +48,16 @@ class Description:
     def runs_launcher(self) -> bool:
         return self.is_launcher(self.value("executable"))
 
+    @property
+    def launcher_input(self) -> str | None:
+        """The launcher, where it is sent as an input for the glidein to start."""
+        return next((name for name in self.files("transfer_input_files") if self.is_launcher(name)), None)
+
     def is_launcher(self, name: str) -> bool:
         path = self.path(name)
         try:
+            if path.exists() and not path.is_file():
+                return False
             if path.is_file():
                 with path.open("rb") as script:
                     return names.LAUNCHER_SIGNATURE.encode() in script.read(300)

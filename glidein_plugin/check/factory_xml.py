@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from glidein_plugin.check.description import Description, mentions_node_logs
+from glidein_plugin.check.hooks import find_hook_faults
 from glidein_plugin.check.report import Effect, EntryReport, Fault
 from glidein_plugin.check.rules import find_faults, notes_on
 from glidein_plugin.errors import InputError
@@ -54,7 +55,8 @@ def check_factory_xml(path: Path, text: str) -> list[EntryReport]:
         raise InputError(f"{path}: holds no <entry>; give the factory's XML, or a file from its config.d")
     submits = [submit for root in roots for submit in root.findall("submit")]
     directory = next((submit.attrib["base_dir"] for submit in reversed(submits) if "base_dir" in submit.attrib), None)
-    reports = [_check_entry(entry, Path(directory or _WORK_DIRECTORY)) for entry in entries.values()]
+    global_attrs = [attr for root in roots if root.tag == "glidein" for attr in root.findall("attrs/attr")]
+    reports = [_check_entry(entry, Path(directory or _WORK_DIRECTORY), global_attrs) for entry in entries.values()]
     if mentions_node_logs(attr.get("value", "") for submit in submits for attr in submit.iter("submit_attr")):
         fault = Fault(Effect.LOST, "global submit_attrs never reach a job; move the lines into each entry")
         reports.append(EntryReport("(global)", True, (fault,)))
@@ -81,7 +83,7 @@ def _entries(root: ElementTree.Element) -> Iterator[_Entry]:
             yield _Entry(entry.get("name", "(unnamed)"), entry.get("gridtype", "condor"), entry)
 
 
-def _check_entry(entry: _Entry, directory: Path) -> EntryReport:
+def _check_entry(entry: _Entry, directory: Path, global_attrs: list[ElementTree.Element]) -> EntryReport:
     attrs = entry.element.findall(_SUBMIT_ATTRS)
     misplaced = [attr for attr in entry.element.iter("submit_attr") if attr not in attrs]
     if mentions_node_logs(attr.get("value", "") for attr in misplaced):
@@ -102,7 +104,8 @@ def _check_entry(entry: _Entry, directory: Path) -> EntryReport:
     if not job.uses_launcher:
         return EntryReport(entry.name, uses_launcher=False)
 
-    faults = [*_refusals(own, added), *find_faults(job)]
+    parameters = {attr.get("name", ""): attr.attrib for attr in (*global_attrs, *entry.element.findall("attrs/attr"))}
+    faults = [*_refusals(own, added), *find_faults(job), *find_hook_faults(job, parameters)]
     takes_attrs = entry.grid_type.startswith("batch ") or entry.grid_type in ("condor", "gce", "ec2", "arc")
     if not takes_attrs and any(attr.get("all_grid_types") != "True" for attr in attrs):
         faults.append(Fault(Effect.LOST, f'gridtype {entry.grid_type} ignores a line without all_grid_types="True"'))

@@ -8,21 +8,27 @@ from glidein_plugin.check.report import Effect, EntryReport, Fault
 from glidein_plugin.check.rules import find_faults, notes_on
 from glidein_plugin.errors import InputError
 
-_QUEUE = re.compile(r"^[ \t]*queue\b(?![ \t]*=).*$", re.IGNORECASE | re.MULTILINE)
+QUEUE = re.compile(r"^[ \t]*queue\b(?![ \t]*=).*$", re.IGNORECASE | re.MULTILINE)
 
 
-def check_submit_file(path: Path, text: str) -> EntryReport:
+def describe_file(path: Path, text: str) -> Description:
+    """Parse a submit file. The factory submits an entry's from the directory above it."""
     directory = path.absolute().parent
-    in_entry = directory.name.startswith("entry_")
     try:
-        job = Description(text, directory.parent if in_entry else directory)
+        job = Description(text, directory.parent if directory.name.startswith("entry_") else directory)
     except ValueError as error:
         reason = "HTCondor cannot parse it" if "parse_up_to" in str(error) else error
         raise InputError(f"{path}: neither factory XML nor a usable submit file: {reason}") from error
     if job.is_empty:
         raise InputError(f"{path}: holds no submit command")
-    name = directory.name.removeprefix("entry_") if in_entry else path.name
-    queue = _QUEUE.search(text)
+    return job
+
+
+def check_submit_file(path: Path, text: str) -> EntryReport:
+    job = describe_file(path, text)
+    directory = path.absolute().parent
+    name = directory.name.removeprefix("entry_") if directory.name.startswith("entry_") else path.name
+    queue = QUEUE.search(text)
     too_late = bool(queue and mentions_node_logs([text[queue.end() :]]))
     if not job.uses_launcher and not too_late:
         return EntryReport(name, uses_launcher=False)

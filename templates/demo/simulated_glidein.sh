@@ -100,7 +100,7 @@ run_condor() {
     daemon_log MasterLog "** condor_master (CONDOR_MASTER) STARTING UP on $host"
     daemon_log StartdLog "** condor_startd (CONDOR_STARTD) STARTING UP on $host"
     daemon_log StartdLog 'Initial update sent to collector(s)'
-    trap 'killed=True; echo "Received kill signal... shutting down child processes (forwarding SIGTERM signal)" >&2' TERM
+    trap 'killed=True; echo "Received kill signal... shutting down child processes" >&2' TERM
     echo "=== Condor starting $(stamp) ==="
     for ((job = 0; job < jobs; job++)); do
         daemon_log StartdLog "slot1_1: Got activate_claim request from shadow (192.0.2.10)"

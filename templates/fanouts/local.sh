@@ -9,12 +9,7 @@ gl_fan_out() {
     for gl_each in "${gl_hosts[@]}"; do
         GLIDEIN_PRETEND_HOST=$gl_each gl_spawn "${gl_node_command[@]}"
     done
-    until wait; do :; done
-}
-
-# They are the head's own descendants, which it alerts by itself.
-gl_alert_remote_nodes() {
-    :
+    gl_wait_for_all
 }
 
 gl_identify_node() {

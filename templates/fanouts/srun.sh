@@ -1,7 +1,7 @@
 # Fan-out through Slurm's srun: one task on each node of the allocation.
 
 gl_list_hosts() {
-    [[ -n $gl_batch_job ]] && gl_expand_hosts "${SLURM_JOB_NODELIST:-${SLURM_NODELIST-}}"
+    [[ -n ${SLURM_JOB_ID:-${SLURM_JOBID-}} ]] && gl_expand_hosts "${SLURM_JOB_NODELIST:-${SLURM_NODELIST-}}"
 }
 
 gl_fan_out() {
@@ -11,11 +11,7 @@ gl_fan_out() {
         SLURM_NTASKS_PER_SOCKET SLURM_NTASKS_PER_GPU SLURM_DISTRIBUTION SLURM_LABELIO
     # Slurm 20.11.0 to 20.11.2 need to be told so; older ones would refuse the option.
     export SLURM_WHOLE=1
-    gl_srun "${gl_srun_options[@]}" && return
-    if ((${#gl_srun_options[@]})) && ! gl_some_node_started; then
-        gl_say "srun started no node; trying without the profile's srun_options" >&2
-        gl_srun
-    fi
+    gl_try_options gl_srun "${gl_srun_options[@]}"
 }
 
 # --no-kill, --wait and --kill-on-bad-exit keep the other nodes running when one dies, ends or fails.
@@ -24,7 +20,6 @@ gl_srun() {
         --no-kill --wait=0 --kill-on-bad-exit=0 "$@" "${gl_node_command[@]}"
 }
 
-# Never signal srun itself: it answers TERM by sending KILL to every task.
 gl_alert_remote_nodes() {
     scancel --signal=URG "$gl_batch_job"
 }

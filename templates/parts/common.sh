@@ -30,6 +30,12 @@ gl_nap_since() {
     gl_read_clock
 }
 
+# Sets the variable $1 to the time of the next save: often at first, when most deaths come, then at the usual pace.
+gl_schedule_save() {
+    local gl_wait=$(((gl_now - $2) / 2 + 3))
+    printf -v "$1" %d $((gl_now + (gl_wait < gl_save_seconds ? gl_wait : gl_save_seconds)))
+}
+
 # The factory's parser looks for "===" markers anywhere in a line, so none may come from us.
 gl_say() {
     printf '%s %s\n' "$gl_tag" "${*//===/= =}"

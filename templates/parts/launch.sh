@@ -7,8 +7,8 @@ gl_name_launch() {
 
 # Fills in the claimed launch record.
 gl_begin_launch() {
-    gl_leads=1
     gl_make_folder
+    gl_make_room_for_attempt
     gl_begin_record "$gl_launch_file" "site=$gl_site" "fanout=$1" "launcher=$gl_version" "head=$gl_host" \
         "batch_job=$gl_batch_job" "started=$gl_launched" "deadline=$gl_deadline" "runs=$gl_expected_runs" \
         "heartbeat=$gl_heartbeat_seconds" "grace=$gl_grace_seconds" "expected=${gl_hosts[*]}"
@@ -19,13 +19,15 @@ gl_do_lead_chores() {
         gl_lead_beat_at=$gl_now
         gl_beat_record "$gl_launch_file"
     fi
-    if ((gl_now - ${gl_copied_at:=$gl_launched} >= gl_save_seconds)); then
-        gl_copied_at=$gl_now
+    if ((gl_now >= ${gl_copy_at:=$((gl_launched + 5))})); then
+        gl_schedule_save gl_copy_at "$gl_launched"
         gl_write_interim_copy
     fi
 }
 
 gl_end_launch() {
+    [[ -d $gl_folder ]] || gl_make_folder
+    gl_fit_folder "$gl_total_bytes"
     gl_scan_runs
     gl_choose_representative
     gl_exit_code=${gl_of["$gl_representative exit_code"]}

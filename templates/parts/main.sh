@@ -17,7 +17,7 @@ gl_main() {
 }
 
 gl_act_as_node() {
-    gl_role=node gl_sandbox=$1 gl_work_dir=$2 gl_folder=$1/$gl_nodes_folder gl_payload=("${@:4}")
+    gl_role=node gl_sandbox=$1 gl_work_dir=$2 gl_folder=$1/$gl_nodes_folder gl_expected_runs=$4 gl_payload=("${@:5}")
     gl_trap_signals node
     gl_name_launch "$3"
     gl_identify_node
@@ -32,17 +32,47 @@ gl_act_for_job() {
     gl_trap_signals
     gl_shorten "$gl_host"
     gl_node=$gl_name gl_work_dir=$PWD
-    gl_batch_job=${SLURM_JOB_ID:-${SLURM_JOBID-}} gl_deadline=${SLURM_JOB_END_TIME-}
+    gl_read_batch_job
     gl_find_sandbox "$@"
     gl_folder=$gl_sandbox/$gl_nodes_folder
     # First of all: without the folder, HTCondor holds the job.
-    [[ -d $gl_folder && -w $gl_folder ]] || gl_make_folder
+    [[ -n ${GLIDEIN_NODE_ID-} || (-d $gl_folder && -w $gl_folder) ]] || gl_make_folder
     gl_choose_payload "$@"
-    if [[ $gl_fanout != local ]] && gl_detect_site_fan_out; then
-        gl_role=task
-        gl_run_task
+    gl_detect_multi_glidein "$@"
+    if [[ -n ${GLIDEIN_NODE_ID-} ]]; then
+        gl_act_under_launcher
+    elif [[ $gl_fanout != local ]] && gl_detect_site_fan_out; then
+        [[ -n $gl_expected_runs ]] && gl_expected_runs=$((gl_expected_runs * gl_copies_per_node))
+        gl_act_as_task
+    elif ((gl_copy)); then
+        gl_site_fanout=multi-glidein gl_hosts=("$gl_node") gl_expected_runs=$gl_copies_per_node
+        gl_launch=${gl_batch_job:-job}-$gl_node-$PPID
+        gl_act_as_task
     else
         gl_role='head'
         gl_run_head
     fi
+}
+
+gl_act_as_task() {
+    gl_role=task
+    ((gl_copy)) && gl_slot=$((gl_copy - 1))
+    gl_run_task
+}
+
+# Another launcher, such as the site's job wrapper, has made this a node already. Only the copies of a
+# multi-glidein have something to gain: files of their own.
+gl_act_under_launcher() {
+    if ((gl_copy == 0)); then
+        umask "$gl_umask"
+        exec {gl_stderr_fd}>&-
+        exec -- "${gl_payload[@]}"
+    fi
+    gl_role=copy gl_node=${GLIDEIN_NODE:-$gl_node} gl_slot=$gl_copy gl_wrapper=() gl_node_setup=''
+    gl_name_launch "${GLIDEIN_NODE_ID%%/*}"
+    gl_read_record "$gl_folder/$gl_record_prefix$gl_node" && gl_host=${gl_field[host]}
+    gl_read_record "$gl_launch_file"
+    [[ ${gl_field[runs]} =~ ^[1-9][0-9]*$ ]] && gl_expected_runs=$((gl_field[runs] * (gl_copies_per_node + 1)))
+    gl_run_node
+    exit "${gl_exit_code:-1}"
 }

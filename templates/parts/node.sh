@@ -2,11 +2,12 @@
 
 gl_run_node() {
     gl_read_clock
-    gl_started=$gl_now gl_beat_at=$gl_now
+    gl_started=$gl_now gl_beat_at=$gl_now gl_save_at=$((gl_now + 5))
+    gl_work_out_shares
     gl_open_logs
     gl_listen_to_head
     if [[ -n $gl_stop_reason ]]; then
-        gl_record "stopped=$gl_now" "stop_reason=$gl_stop_reason" "ended=$gl_now" "note=the payload was not started"
+        gl_record "stopped=$gl_now" "stop_reason=$gl_stop_reason" "ended=$gl_now" unstarted=1
         return
     fi
     umask "$gl_umask"
@@ -38,9 +39,16 @@ gl_claim_run_name() {
             gl_claim "$gl_record_file" && return 0
             [[ -e $gl_record_file ]] || return 1
         fi
+        gl_is_a_retry && exit 0
         gl_number=$((gl_number + 1))
         gl_run=$gl_node.$gl_number
     done
+}
+
+# A fan-out that loses its connection may start a node again while the first payload is still running.
+gl_is_a_retry() {
+    [[ -n $gl_fan_out_retries && $gl_role == node ]] && gl_read_record "$gl_record_file" &&
+        [[ ${gl_field[launch]} == "$gl_launch" ]]
 }
 
 gl_record() {
@@ -65,6 +73,8 @@ gl_supervise_payload() {
     [[ -n $gl_stop_reason && -z $gl_kill_at ]] && gl_record "stopped=$gl_now" "stop_reason=$gl_stop_reason"
     gl_clear_leftovers
     gl_dismiss "$gl_guard_pid"
+    gl_cap_streams now
+    gl_settle_daemon_logs
     gl_close_logs
     gl_read_clock
     gl_record "ended=$gl_now"
@@ -85,9 +95,17 @@ gl_exec_payload() {
 
 gl_do_node_chores() {
     gl_listen_to_head
+    gl_check_deadline
     if ((gl_now - gl_beat_at >= gl_heartbeat_seconds || gl_now < gl_beat_at)); then
         gl_beat_at=$gl_now
         gl_beat_record "$gl_record_file" && gl_check_head_is_alive
+        gl_cap_streams now
+    else
+        gl_cap_streams
+    fi
+    if ((gl_now >= gl_save_at)); then
+        gl_schedule_save gl_save_at "$gl_started"
+        gl_start_saving_daemon_logs
     fi
     [[ -n $gl_leads ]] && gl_do_lead_chores
 }

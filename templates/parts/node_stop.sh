@@ -27,14 +27,18 @@ gl_check_head_is_alive() {
 
 gl_stop_payload() {
     gl_read_clock
-    gl_kill_at=$((gl_now + gl_grace_seconds))
     gl_record "stopped=$gl_now" "stop_reason=$gl_stop_reason"
+    # Before the TERM, on which a wrapper may delete the glidein's directory.
+    gl_start_saving_daemon_logs
+    gl_await_saving 2
     gl_gather_family "$gl_child_pid" "$gl_marker"
     gl_scheduler_told_everyone || gl_terminate_family "$gl_child_pid"
+    gl_read_clock
+    gl_kill_at=$((gl_now + gl_grace_seconds))
+    gl_cap_streams now
     [[ -n $gl_leads ]] && gl_write_interim_copy
     while gl_is_alive "$gl_child_pid" && ((gl_now <= gl_kill_at)); do
-        gl_nap 0.2
-        gl_read_clock
+        gl_wait_a_moment
     done
     gl_is_alive "$gl_child_pid" || return 0
     gl_record "note=killed after a grace period of $gl_grace_seconds s"
@@ -51,14 +55,22 @@ gl_scheduler_told_everyone() {
     (($? == 143))
 }
 
-# Ends what the payload left running, after a moment in which its tee can drain.
+gl_wait_a_moment() {
+    gl_nap 0.2
+    gl_read_clock
+    gl_cap_streams
+}
+
+# Ends what the payload left running. Its process group first gets a moment, in which its tee can drain, or
+# after a stop half of the grace that is left: those processes have had their TERM.
 gl_clear_leftovers() {
-    local gl_round
-    for gl_round in 1 2 3 4 5 6 7 8 9 10; do
-        kill -0 -- "-$gl_child_pid" || break
-        gl_nap 0.1
+    local gl_until=$((gl_now + 2))
+    [[ -n $gl_kill_at ]] && gl_until=$(((gl_now + gl_kill_at) / 2))
+    [[ -n $gl_stop_reason ]] || kill -0 -- "-$gl_child_pid" || return 0
+    gl_gather_family "$gl_child_pid"
+    while gl_family_is_alive "$gl_child_pid" && ((gl_now < gl_until)); do
+        gl_wait_a_moment
     done
-    [[ -n $gl_stop_reason || $gl_round == 10 ]] || return 0
     gl_end_family
 }
 
@@ -68,14 +80,18 @@ gl_end_family() {
     gl_gather_family "$gl_child_pid" "$gl_marker"
     gl_terminate_family
     while gl_family_is_alive && ((gl_now <= gl_kill_at)); do
-        gl_nap 0.2
-        gl_read_clock
+        gl_wait_a_moment
     done
     gl_kill_family "$gl_child_pid" "$gl_marker"
 }
 
 # Without its node process a payload could no longer be stopped, so it is stopped then.
 gl_stop_orphaned_payload() {
+    gl_read_clock
+    gl_record "stopped=$gl_now" "stop_reason=node_killed"
+    gl_save_daemon_logs
     gl_end_family
+    gl_cap_streams now
+    gl_record "ended=$gl_now"
     gl_remove_start_dir
 }

@@ -75,11 +75,15 @@ gl_gather_family() {
     done
 }
 
+# Asks of the whole family, or of its members in process group $1.
 gl_family_is_alive() {
     local gl_pid
     for gl_pid in "${!gl_family[@]}"; do
-        gl_is_alive "$gl_pid" && return 0
-        unset "gl_family[$gl_pid]"
+        if ! gl_inspect "$gl_pid"; then
+            unset "gl_family[$gl_pid]"
+        elif [[ ${1:-$gl_group} == "$gl_group" ]]; then
+            return 0
+        fi
     done
     return 1
 }

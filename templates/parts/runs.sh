@@ -39,7 +39,7 @@ gl_some_run_is_alive() {
     for gl_each in "${gl_runs[@]}"; do
         gl_alive=${gl_of["$gl_each alive"]}
         [[ $gl_alive =~ ^[1-9][0-9]*$ ]] || gl_alive=$gl_now
-        if [[ -z ${gl_of["$gl_each ended"]} ]] && ((gl_now - gl_alive < $1)); then
+        if [[ -z ${gl_of["$gl_each ended"]}${gl_of["$gl_each cause"]} ]] && ((gl_now - gl_alive < $1)); then
             gl_witness=$gl_each
             return 0
         fi
@@ -48,7 +48,8 @@ gl_some_run_is_alive() {
 }
 
 gl_all_runs_are_over() {
-    ! gl_some_run_is_alive "$1" && ((${#gl_runs[@]} >= gl_expected_runs || gl_now - gl_launched >= gl_start_seconds))
+    gl_some_run_is_alive "$1" && return 1
+    ((gl_now - gl_launched >= gl_start_seconds || (gl_expected_runs > 0 && ${#gl_runs[@]} >= gl_expected_runs)))
 }
 
 # Sets gl_absent to the expected hosts on which nothing started.
@@ -62,8 +63,9 @@ gl_find_absent_hosts() {
         gl_key=${gl_each%%.*}
         gl_present[${gl_name,,}]=1 gl_present[${gl_key,,}]=1 gl_distinct[$gl_key]=1
     done
+    gl_started_hosts=${#gl_distinct[@]}
     # The scheduler may know the nodes by other names than they know themselves.
-    ((${#gl_distinct[@]} < ${#gl_hosts[@]})) || return 0
+    ((gl_started_hosts < ${#gl_hosts[@]})) || return 0
     for gl_each in "${gl_hosts[@]}"; do
         gl_shorten "$gl_each"
         [[ -n ${gl_present[${gl_name,,}]} ]] || gl_absent+=("$gl_name")

@@ -9,14 +9,19 @@ gl_absolute() {
 gl_find_sandbox() {
     local gl_each gl_stdout=''
     [[ -f /proc/$$/fd/1 ]] && gl_stdout=$(readlink "/proc/$$/fd/1")
+    # Under another launcher, stdout is a node's file.
+    [[ ${gl_stdout%/*} == */"$gl_nodes_folder" ]] && gl_stdout=${gl_stdout%/*/*}/$gl_job_stdout
     [[ $gl_stdout == */"$gl_job_stdout" ]] || gl_stdout=''
     for gl_each in "${gl_stdout%/*}" "${gl_self%/*}" "$PWD" "${1%/*}"; do
+        # A parent glidein copies everything, the job's stdout too, into a directory for each of its children.
+        [[ $gl_each =~ ^(.*)/glidein_dir[0-9]+$ ]] && gl_each=${BASH_REMATCH[1]}
         if [[ $gl_each == /* && -f $gl_each/$gl_job_stdout ]]; then
             gl_sandbox=$gl_each
             return
         fi
     done
     gl_sandbox=$PWD
+    [[ $PWD =~ ^(.*)/glidein_dir[0-9]+$ ]] && gl_sandbox=${BASH_REMATCH[1]}
 }
 
 gl_make_folder() {

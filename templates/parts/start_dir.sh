@@ -44,7 +44,8 @@ gl_place_inputs() {
         done
     fi
     # Where a copy fails, as on a full disk, a link still serves.
-    if ((gl_index != ${#gl_files[@]})) || { ((${#gl_copies[@]})) && ! cp -L -t "$gl_start_dir" -- "${gl_copies[@]}"; }; then
+    if ((gl_index != ${#gl_files[@]})) ||
+        { ((${#gl_copies[@]})) && ! cp -L -t "$gl_start_dir" -- "${gl_copies[@]}"; }; then
         ln -sf -t "$gl_start_dir" -- "${gl_files[@]}" || return 1
     fi
     ((${#gl_links[@]} == 0)) || ln -sf -t "$gl_start_dir" -- "${gl_links[@]}"

@@ -3,7 +3,8 @@
 
 # The factory takes an empty stdout to mean that nothing ever started.
 gl_write_opening_line() {
-    gl_opening=$(gl_say "${#gl_hosts[@]} node(s) expected: $(gl_fold_hosts "${gl_hosts[@]}")")
+    gl_opening="$gl_tag started"
+    ((${#gl_hosts[@]})) && gl_opening=$(gl_say "${#gl_hosts[@]} node(s) expected: $(gl_fold_hosts "${gl_hosts[@]}")")
     gl_opening_at=$(stat -c %s -- "$gl_sandbox/$gl_job_stdout" 2>/dev/null)
     printf '%s\n' "$gl_opening"
 }
@@ -87,13 +88,15 @@ gl_print_summary() {
         [[ -n ${gl_grouped[$gl_ending]} ]] || gl_endings+=("$gl_ending")
         gl_grouped[$gl_ending]+=" ${gl_each%%.*}"
     done
-    gl_say "summary of ${#gl_hosts[@]} node(s); each one's logs are in the job's $gl_nodes_suffix folder"
+    gl_each=$((gl_started_hosts + ${#gl_absent[@]}))
+    gl_say "summary of $gl_each node(s); their logs are in the job's $gl_nodes_suffix folder"
     for gl_ending in "${gl_endings[@]}"; do
         # shellcheck disable=SC2206 # Run names hold no space or wildcard.
         gl_members=(${gl_grouped[$gl_ending]})
         gl_print_group "$gl_ending" "${gl_members[@]}"
     done
     ((${#gl_absent[@]} == 0)) || gl_print_group "never started" "${gl_absent[@]}"
+    gl_print_folded_messages
 }
 
 gl_describe_ending() {

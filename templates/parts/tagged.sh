@@ -3,27 +3,38 @@
 gl_fall_back_to_tags() {
     gl_record_file='' gl_stdout_file='' gl_stderr_file='' gl_run=$gl_node
     # Nothing can be claimed, so a task that may share its node takes its number there.
-    [[ $gl_slot -gt 1 ]] && gl_run=$gl_node.$gl_slot
-    exec {gl_out_fd}> >(gl_tag_lines out)
+    [[ $gl_slot =~ ^[1-9][0-9]*$ ]] && gl_run=$gl_node.$((gl_slot + 1))
+    exec {gl_out_fd}> >(gl_tag_stream out)
     gl_taggers=("$!")
-    exec {gl_err_fd}> >(gl_tag_lines err {gl_out_fd}>&- >&2)
+    exec {gl_err_fd}> >(gl_tag_stream err {gl_out_fd}>&- >&2)
     gl_taggers+=("$!")
 }
 
-# Writes "[RUN out] line", or "[RUN out]+ piece" where no newline followed. Pieces are short, so that srun
-# passes each on whole.
-gl_tag_lines() {
-    local gl_line LC_ALL=C
+# Passes a stream on, tagged. Past half of its cap it keeps only the end, which follows when the stream closes.
+gl_tag_stream() {
+    local gl_half=$((gl_stream_share / 2)) gl_rest
     trap '' TERM INT QUIT XCPU HUP USR1 USR2 PIPE
+    gl_tag_lines "$1" "$gl_half" && return
+    # Only a small part of it, because tags can make short lines many times longer.
+    gl_rest=$({ tee -a /dev/fd/4 | tail -c $((gl_half / 32)) | gl_tag_lines "$1" "$gl_half" >&3; } 4>&1 | wc -c)
+    ((gl_rest > gl_half / 32)) && gl_record_in_stream "dropped.std$1=$((gl_rest - gl_half / 32))"
+} 3>&1 2>/dev/null
+
+# Writes "[RUN out] line", or "[RUN out]+ piece" where no newline followed. Pieces are short, so that srun
+# passes each on whole. Fails once it has written $2 bytes.
+gl_tag_lines() {
+    local gl_line gl_room=$2 LC_ALL=C
     while IFS= read -r -n 900 gl_line; do
         if ((${#gl_line} < 900)); then
             printf '[%s %s] %s\n' "$gl_run" "$1" "$gl_line"
         else
             printf '[%s %s]+ %s\n' "$gl_run" "$1" "$gl_line"
         fi
+        (((gl_room -= ${#gl_run} + ${#gl_line} + 9) > 0)) || return 1
     done
     [[ -z $gl_line ]] || printf '[%s %s]+ %s\n' "$gl_run" "$1" "$gl_line"
-} 2>/dev/null
+    return 0
+}
 
 gl_record_in_stream() {
     local gl_each
@@ -43,12 +54,18 @@ gl_close_logs() {
 }
 
 # For a head without a log folder: passes the fan-out's stderr on, and ends with the code that the job should.
+gl_nothing_started=254
 gl_relay_records() {
-    local gl_line gl_code=''
+    local gl_line gl_code=$gl_nothing_started
     trap '' TERM INT QUIT XCPU HUP USR1 USR2 PIPE
     while IFS= read -r gl_line || [[ -n $gl_line ]]; do
         printf '%s\n' "$gl_line" >&2
-        [[ $gl_code != 0 && $gl_line =~ ^"$gl_tag record "[^\ ]+" exit_code="([0-9]+)$ ]] && gl_code=${BASH_REMATCH[1]}
+        [[ $gl_code != 0 && $gl_line =~ ^"$gl_tag record "[^\ ]+" "(started|exit_code)=([0-9]+)$ ]] || continue
+        if [[ ${BASH_REMATCH[1]} == exit_code && ${BASH_REMATCH[2]} != "$gl_nothing_started" ]]; then
+            gl_code=${BASH_REMATCH[2]}
+        elif ((gl_code == gl_nothing_started)); then
+            gl_code=1
+        fi
     done
-    return "${gl_code:-1}"
+    return "$gl_code"
 }

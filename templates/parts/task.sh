@@ -1,47 +1,44 @@
-# The site has fanned out already, so this process is one task of many and there is no head. Each task is a node,
-# and the one that claims the launch record also keeps the head's books.
-
-# If the site started us as a task, names the launch and sets what is expected of it.
-gl_detect_site_fan_out() {
-    # The batch script has no step id. Ids of ten digits are the batch, extern and interactive steps.
-    [[ ${SLURM_STEP_ID:-${SLURM_STEPID-}} =~ ^[0-9]{1,9}$ ]] || return 1
-    gl_name_launch "$gl_batch_job-${SLURM_RESTART_COUNT:-0}-step${BASH_REMATCH[0]}"
-    gl_host_list=${SLURM_STEP_NODELIST:-${SLURM_JOB_NODELIST-}}
-    gl_expected_runs=${SLURM_STEP_NUM_TASKS:-${SLURM_NTASKS:-${SLURM_NNODES:-1}}}
-    gl_alias=${SLURMD_NODENAME-} gl_slot=$((${SLURM_LOCALID:-0} + 1)) gl_site_fanout=srun
-    gl_take_all_cpus
-    return 0
-}
-
-# The site's srun may have bound us to one core. Undo that, but only where the whole node is ours alone.
-gl_take_all_cpus() {
-    local gl_online
-    [[ $gl_expected_runs == "${SLURM_STEP_NUM_NODES-}" ]] && read -r gl_online </sys/devices/system/cpu/online || return
-    [[ $gl_online =~ ^0-([0-9]+)$ ]] && ((SLURM_CPUS_ON_NODE > BASH_REMATCH[1])) && taskset -pc "$gl_online" $$
-} >/dev/null 2>&1
+# The role of one task of many, where there is no head. Each task is a node, and the one that claims the launch
+# record also keeps the head's books.
 
 # Tasks other than the one that sums up exit 0. srun gives the highest code of its tasks, and a site may have it
 # kill all of them when one fails.
 gl_run_task() {
-    if gl_claim "$gl_launch_file"; then
-        gl_expand_hosts "$gl_host_list"
+    gl_join_launch
+    gl_claim "$gl_launch_file" && gl_leads=1
+    gl_find_deadline
+    if [[ -n $gl_leads ]]; then
+        gl_list_task_hosts
         gl_begin_launch "site $gl_site_fanout"
         gl_write_opening_line
     fi
     gl_run_node
     if [[ -z $gl_record_file ]] && [[ -z $gl_leads || ! -s $gl_launch_file ]]; then
-        ((gl_expected_runs > 1)) && exit 0
+        [[ $gl_expected_runs == 1 ]] || exit 0
         exit "${gl_exit_code:-1}"
     fi
     if [[ -z $gl_leads ]]; then
         gl_stand_by || exit 0
-        gl_expand_hosts "$gl_host_list"
+        gl_list_task_hosts
     fi
     gl_await_other_tasks
     gl_read_record "$gl_launch_file"
     [[ -z ${gl_field[ended]} ]] || exit 0
     gl_end_launch
     exit "$gl_exit_code"
+}
+
+# PBS runs a job again under the same id, so step past the launches of that name that are over.
+gl_join_launch() {
+    local gl_stem=$gl_launch gl_number=1
+    gl_name_launch "$gl_stem"
+    while gl_read_record "$gl_launch_file"; do
+        [[ -n ${gl_field[ended]} ]] || ((gl_now - gl_field[alive] > 5 * gl_heartbeat_seconds + 5)) || break
+        gl_number=$((gl_number + 1))
+        gl_name_launch "$gl_stem-$gl_number"
+    done
+    # Under PBS only the first host may know the others, so let its task be the one to claim the launch.
+    [[ $gl_site_fanout == pbsdsh && ${#gl_hosts[@]} == 0 && ! -e $gl_launch_file ]] && gl_nap 2
 }
 
 # The first other task to finish stays, in case the leader's node dies. Succeeds if it has to take over.

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from glidein_plugin.profile import load_profile
+from glidein_plugin.profile_file import load_profile
 from glidein_plugin.render import render_launcher
 from tests.helpers import read_record, wait_for, write_script
 

@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from glidein_plugin.errors import InputError
-from glidein_plugin.profile import load_profile, site_names
+from glidein_plugin.profile import site_names
+from glidein_plugin.profile_file import load_profile
 from tests.helpers import launcher
 
 PROFILE = "fanout: srun\nsrun_options: [--mem=0]\nnode_setup: |\n  export A=1\n  export B=2\n"

@@ -125,5 +125,5 @@ def test_another_task_sums_up_if_the_elected_one_dies(slurm):
     tasks[hosts.index(leader)].send_signal(signal.SIGKILL)
     (slurm.root / "go").touch()
     finish()
-    assert by_node(show(slurm.path)) == {host: "lost" if host == leader else "ok" for host in hosts}
+    assert by_node(show(slurm.path)) == {host: "killed" if host == leader else "ok" for host in hosts}
     assert slurm.job_out.count("summary of") == 1

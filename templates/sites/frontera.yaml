@@ -1,0 +1,7 @@
+description: TACC Frontera, through TACC's launcher (paramrun)
+fanout: tacc
+setup: |
+  if [[ -z ${LAUNCHER_DIR-} ]]; then
+      type module >/dev/null 2>&1 || source /etc/profile
+      module load launcher
+  fi

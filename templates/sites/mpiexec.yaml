@@ -1,0 +1,2 @@
+description: Any PBS or Slurm cluster, through mpiexec (Cray PALS, MPICH or Open MPI)
+fanout: mpiexec

@@ -1,0 +1,2 @@
+description: OpenPBS and PBS Pro, through pbsdsh
+fanout: pbspro

@@ -1,0 +1,2 @@
+description: Any cluster whose nodes accept ssh without a password
+fanout: ssh

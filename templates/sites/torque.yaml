@@ -1,0 +1,2 @@
+description: TORQUE, through pbsdsh
+fanout: torque
