@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import subprocess
@@ -61,8 +62,11 @@ def write_script(path, body):
     return path
 
 
-def is_running(pid):
-    try:
-        return Path(f"/proc/{int(pid)}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
+def processes_with(variable):
+    """The commands of the living processes, in any namespace, that have NAME=VALUE in their environment."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if variable.encode() in (process / "environ").read_bytes().split(b"\0"):
+                found.append((process / "cmdline").read_bytes().replace(b"\0", b" ")[:200])
+    return found

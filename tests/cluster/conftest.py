@@ -1,19 +1,16 @@
 import fcntl
-import os
 import re
 import shlex
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from factory_collector.demo import SIMULATED_GLIDEIN
-from tests.helpers import REPO, launcher, wait_for
+from tests.bed import ROOT, on_bed, require_bed
+from tests.helpers import launcher, wait_for
 
-BED = REPO / "ci" / "bed" / "bed"
-ROOT = Path(os.environ.get("BED_ROOT", "/var/tmp/glidein-nodelogs-bed"))
 SSH = "batch slurm --rgahp-nokey --rgahp-nopass {glite}hpc@login"
 
 # What a factory writes before and after an entry's submit_attr lines, in its own spelling.
@@ -32,12 +29,6 @@ Output = {logs}/job.$(Cluster).$(Process).out
 Error = {logs}/job.$(Cluster).$(Process).err
 Queue 1
 """
-
-
-def on_bed(user, command, check=True):
-    result = subprocess.run([BED, "run", user, command], capture_output=True, text=True, timeout=200)
-    assert not check or result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 class Entry:
@@ -108,19 +99,9 @@ class Entry:
         return self.file("nodes") / f"_condor_{stream}.{node}"
 
 
-@pytest.fixture(scope="session")
-def _bed_is_up():
-    status = subprocess.run([BED, "status"], capture_output=True, text=True)
-    if status.returncode == 0 and int(status.stdout) >= 100:
-        return
-    reason = "needs the test bed with 100 nodes; as root, run: ci/bed/bed build && ci/bed/bed up"
-    if os.environ.get("REQUIRE_BED"):
-        pytest.fail(f"{reason}\n{status.stderr}")
-    pytest.skip(reason)
-
-
 @pytest.fixture
-def entry(_bed_is_up):
+def entry():
+    require_bed()
     made = Entry()
     yield made
     if made.job:
@@ -128,8 +109,9 @@ def entry(_bed_is_up):
 
 
 @pytest.fixture
-def _last_nodes(_bed_is_up):
+def _last_nodes():
     """Tests that need nid091 to nid100 well, and those that break them, take turns."""
+    require_bed()
     with open(ROOT / "tmp" / "last-nodes.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield

@@ -1,0 +1,157 @@
+import shlex
+
+import pytest
+
+from tests.helpers import by_node, logs, processes_with, show, wait_for, write_script
+
+
+def on(*names):
+    cases = [pytest.param(name, marks=[pytest.mark.cluster] if "bed" in name else []) for name in names]
+    return pytest.mark.parametrize("allocation", cases, indirect=True)
+
+
+EVERYWHERE = on(
+    *(f"{site}/standin" for site in ("frontera", "ssh", "torque", "pbspro", "mpiexec")),
+    *(f"{site}/bed" for site in ("slurm", "frontera", "ssh", "mpiexec")),
+)
+ARGUMENTS = ["two words", "it's", '"quoted"', "", ":", "$HOME;`id`", "line\nbreak", "\\", "é"]
+VALUE = "a b;c'd\"e$f\n(g"
+# The second node ignores TERM. Each leaves a child that has no parent and no group in common with it.
+PATIENT = """
+setsid -f bash -c 'trap "" TERM; sleep 300'
+trap 'sleep 1 && echo handled; exit 0' TERM
+[[ $GLIDEIN_NODE == *2 ]] && trap '' TERM
+echo ready
+sleep 300
+"""
+
+
+@EVERYWHERE
+def test_one_payload_runs_on_each_host_and_everything_gets_through(allocation):
+    payload = """printf '%s|' "$GLIDEIN_NODE" "${SLURMD_NODENAME:-$GLIDEIN_NODE}" "$@" "$AWKWARD" "$TIGHT" "$(<job.idtoken)"
+        printf '%s|' "$(umask)" "$(greet)" "$(trap : INT QUIT; trap -p INT QUIT | grep -c "':'")"
+        case $GLIDEIN_NODE in *2) exit 3;; *3) kill -KILL $$;; esac"""
+    before = f"export AWKWARD={shlex.quote(VALUE)} TIGHT='a;exit'; umask 027; greet() {{ echo hi; }}; export -f greet"
+    assert allocation.start(payload, *ARGUMENTS, before=before).wait() == 0
+    hosts = allocation.expected
+    document = show(allocation.path)
+    assert by_node(document) == dict(zip(hosts, ["ok", "failed", "killed"], strict=True))
+    assert [(node["exit_code"], node["signal"]) for node in document["nodes"]] == [(0, None), (3, None), (137, 9)]
+    for host in hosts:
+        assert allocation.out(host).split("|") == [
+            host,
+            host,
+            *ARGUMENTS,
+            VALUE,
+            "a;exit",
+            "token",
+            "0027",
+            "hi",
+            "2",
+            "",
+        ]
+    assert not list(allocation.path.rglob("glidein_node.*"))
+
+
+def assert_all_were_stopped(allocation):
+    first, second, third = allocation.expected
+    assert allocation.out(first) == allocation.out(third) == "ready\nhandled\n"
+    document = show(allocation.path)
+    assert set(by_node(document).values()) == {"killed"}
+    assert by_node(document, "signal") == {first: None, second: 9, third: None}
+    assert processes_with(allocation.marker) == []
+    assert "handled" in (allocation.path / "_condor_stdout").read_text()
+
+
+@EVERYWHERE
+def test_term_to_the_head_stops_every_payload_and_its_children(allocation):
+    allocation.start(PATIENT, grace_seconds=5).wait_until_printed("ready")
+    assert len(processes_with(allocation.marker)) >= 9
+    allocation.signal_head("TERM")
+    allocation.wait()
+    assert_all_were_stopped(allocation)
+
+
+@EVERYWHERE
+def test_so_does_killing_the_head_outright(allocation):
+    allocation.start(PATIENT, grace_seconds=5).wait_until_printed("ready")
+    allocation.signal_head("KILL")
+    wait_for(lambda: "copy ends" in (allocation.path / "_condor_stderr").read_text(), "the guard to sum up")
+    assert_all_were_stopped(allocation)
+
+
+@on("ssh/standin", "frontera/standin", "ssh/bed", "frontera/bed")
+def test_an_unreachable_node_is_missing_and_hangs_nothing(allocation):
+    down = allocation.hosts[1]
+    refuse = (
+        'exec /usr/bin/ssh -p 1 "$@"'
+        if allocation.where == "bed"
+        else (f"echo 'ssh: connect to host {down} port 22: Connection refused' >&2; exit 255")
+    )
+    write_script(
+        allocation.bin / "ssh", f'[[ " $* " == *" {down} "* ]] && {{ {refuse}; }}\nPATH=${{PATH#*:}} exec ssh "$@"'
+    )
+    assert allocation.start("true", start_seconds=15, heartbeat_seconds=2).wait() == 0
+    document = show(allocation.path)
+    assert list(by_node(document).values()) == ["ok", "missing", "ok"]
+    assert by_node(document, "cause")[down] == "Connection refused"
+
+
+@on("frontera/standin")
+def test_a_node_whose_ssh_is_retried_does_not_run_twice(allocation):
+    once = f'mkdir {allocation.path}/dropped.$1 2>/dev/null && {{ timeout 11 ssh "$@"; exit 255; }}'
+    write_script(allocation.bin / "ssh", f'PATH=${{PATH#*:}}\n{once}\nexec ssh "$@"')
+    assert allocation.start("sleep 15; echo finished").wait() == 0
+    assert by_node(show(allocation.path)) == dict.fromkeys(allocation.hosts, "ok")
+
+
+@on("ssh/standin", "frontera/standin", "torque/standin", "pbspro/standin", "mpiexec/standin")
+def test_a_node_that_cannot_see_the_sandbox_says_so(allocation):
+    if allocation.where != "standin":
+        pytest.skip("all hosts of the real cluster see the sandbox")
+    # What the third host is told about the sandbox leads nowhere. ssh gets it on stdin, the others as arguments.
+    hide = f"""PATH=${{PATH#*:}}; [[ $1 == cn3 ]] || exec on-host "$@"
+        words=("${{@//{allocation.path.name}/absent}}")
+        [[ $* == *paramrun* ]] && words=("${{@//JOB_FILE=/JOB_FILE=/absent}}")
+        sed s/{allocation.path.name}/absent/g | on-host "${{words[@]}}" """
+    write_script(allocation.bin / "on-host", hide.replace("=/absent}", "=\\/absent}"))
+    allocation.start("true").wait()
+    document = show(allocation.path)
+    assert by_node(document) == {"cn1": "ok", "cn2": "ok", "cn3": "missing"}
+    assert by_node(document, "cause")["cn3"].startswith("cannot see the sandbox")
+
+
+@on("frontera/standin", "frontera/bed", "torque/standin", "pbspro/standin", "mpiexec/standin", "mpiexec/bed")
+def test_where_the_site_has_fanned_out_each_task_logs_its_own_node(allocation):
+    lines = allocation.path / "lines"
+    wrapper = {
+        "frontera": f"""for _ in 1 2 3; do echo {{}}; done >{lines}
+            LAUNCHER_JOB_FILE={lines} LAUNCHER_WORKDIR=$PWD LAUNCHER_RMI=SLURM LAUNCHER_PPN=1 \\
+            LAUNCHER_PLUGIN_DIR=$LAUNCHER_DIR/plugins LAUNCHER_SCHED=interleaved $LAUNCHER_DIR/paramrun""",
+        "torque": "pbsdsh -u -o {}",
+        "pbspro": "(for slot in 0 2 4; do pbsdsh -n $slot -- {} & done; wait)",
+        "mpiexec": "mpiexec -n 3 --ppn 1 {}",
+    }[allocation.site]
+    allocation.start("cat job.idtoken; [[ $GLIDEIN_NODE != *2 ]]", site_wrapper=wrapper).wait()
+    assert by_node(show(allocation.path)) == dict(zip(allocation.expected, ["ok", "failed", "ok"], strict=True))
+    assert {allocation.out(host) for host in allocation.expected} == {"token\n"}
+    assert len(list(allocation.nodes.glob("launch.*"))) == 1
+    assert (allocation.path / "_condor_stdout").read_text().count("summary of 3 node") == 1
+
+
+@on("frontera/standin", "frontera/bed")
+def test_a_wrapper_that_works_in_tmp_and_deletes_it_loses_no_log(allocation):
+    wrapper = write_script(
+        allocation.path / "in_tmp.sh",
+        """work=$(mktemp -d) && cp ./*.idtoken "$work" && cd "$work"
+        trap 'rm -rf "$work"; kill -KILL $!; exit' TERM
+        (trap '' TERM; "$@") & wait""",
+    )
+    glidein = """dir=$(mktemp -d "$PWD/glide_XXXXXX") && mkdir "$dir/log" && echo "Running in $dir"
+        echo "startd of $GLIDEIN_NODE" >"$dir/log/StartdLog"; echo ready; sleep 300"""
+    allocation.start(glidein, wrapper=wrapper, grace_seconds=3).wait_until_printed("ready")
+    allocation.signal_head("TERM")
+    allocation.wait()
+    for host in allocation.hosts:
+        assert "Running in /tmp/tmp." in allocation.out(host)
+        assert logs("cat", allocation.path, host, "startd").stdout == f"startd of {host}\n"
