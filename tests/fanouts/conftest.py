@@ -78,7 +78,7 @@ class Allocation:
         else:
             (self.path / "nodefile").write_text("".join(f"{host}\n" * 2 for host in self.hosts))
             job = {"PBS_JOBID": "9.server", "PBS_NODEFILE": str(self.path / "nodefile"), "PBS_TASKNUM": "1"}
-        return environment | job | {"PRETEND_HOST": "cn1", "PBS_FLAVOUR": self.site}
+        return environment | job | {"SSH_PRETEND_HOST": "cn1", "PBS_FLAVOUR": self.site}
 
     def wait(self):
         wait_for(lambda: (self.path / "code").exists() and (self.path / "code").read_text(), "the launcher to end", 150)
