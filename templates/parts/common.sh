@@ -11,21 +11,23 @@ gl_read_clock() {
     printf -v gl_now '%(%s)T' -1
 }
 
-# Sleeps, but lets a trapped signal end the sleep. (read -t needs no process, but can hang before bash 5.2.)
+# In the foreground, although traps then wait for it. If a signal interrupts "wait" just as a child ends, bash
+# loses that child and later waits for it for ever. "read -t" can hang too, before bash 5.2.
 gl_nap() {
-    sleep "$1" &
-    wait $! || kill -KILL $!
+    sleep "$1"
 } 2>/dev/null
 
 # Naps briefly while the wait that began at $1 is young, and up to $2 seconds later on.
 gl_nap_since() {
-    local gl_age=$((gl_now - $1))
+    local gl_age=$((gl_now - $1)) gl_left=$2
     if ((gl_age < 3)); then
         gl_nap 0.1
     elif ((gl_age < 30)); then
         gl_nap 0.5
     else
-        gl_nap "$2"
+        while ((gl_left--)) && [[ -z $gl_stop_reason ]]; do
+            gl_nap 1
+        done
     fi
     gl_read_clock
 }

@@ -62,7 +62,7 @@ gl_supervise_fan_out() {
     done
     [[ -n $gl_stop_reason ]] && gl_stop_nodes
     gl_end_fan_out
-    gl_is_alive "$gl_child_pid" || wait "$gl_child_pid"
+    gl_is_alive "$gl_child_pid" || gl_reap "$gl_child_pid"
     gl_exit_code=$?
     gl_dismiss "$gl_guard_pid"
 }
@@ -72,11 +72,11 @@ gl_nodes_may_be_running() {
     [[ -n $gl_nodes_outlive_fan_out && -n $gl_launch_file ]] && gl_some_run_is_alive $((3 * gl_heartbeat_seconds + 2))
 }
 
-# A fan-out can wait for ever for a host that is down. Give up only on good evidence: some nodes did run, all
-# have ended or been silent for long, and the folder takes writes, so none is merely unable to report.
+# A fan-out can wait for ever for a host that is down. Give up only on good evidence: all nodes have ended or
+# been silent for long, and the folder takes writes, so none is merely unable to report.
 gl_fan_out_is_stuck() {
     local gl_each
-    if [[ -z $gl_launch_file ]] || ! gl_all_runs_are_over "$gl_silence_seconds" || ((${#gl_runs[@]} == 0)); then
+    if [[ -z $gl_launch_file ]] || ! gl_all_runs_are_over "$gl_silence_seconds" || gl_first_node_may_yet_start; then
         gl_quiet_looks=0
         return 1
     fi
@@ -86,6 +86,11 @@ gl_fan_out_is_stuck() {
         [[ -z ${gl_of["$gl_each ended"]}${gl_of["$gl_each cause"]} ]] && ((gl_quiet_looks < 6)) && return 1
     done
     ((gl_quiet_looks > 1)) && gl_append_record "$gl_messages_file" "$gl_tag no node is running; ending $gl_fanout"
+}
+
+# srun may be waiting for a prolog, and ends by itself if it fails. A fan-out that retries for ever does not.
+gl_first_node_may_yet_start() {
+    ((${#gl_runs[@]} == 0)) && { [[ -z $gl_fan_out_retries ]] || ((gl_now - gl_launched < 3 * gl_start_seconds)); }
 }
 
 gl_finish_head() {

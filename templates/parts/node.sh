@@ -120,7 +120,7 @@ gl_collect_status() {
     fi
     (true)
     jobs '%?gl_exec_payload' >/dev/null || gl_signalled=1
-    wait "$gl_child_pid"
+    gl_reap "$gl_child_pid"
     gl_exit_code=$?
     if [[ -n $gl_signalled ]] && ((gl_exit_code > 128)); then
         gl_record "exit_code=$gl_exit_code" "signal=$((gl_exit_code - 128))"

@@ -51,7 +51,7 @@ gl_scheduler_told_everyone() {
     [[ $gl_stop_reason == TERM ]] || return 1
     gl_nap 0.3
     gl_is_alive "$gl_guard_pid" && return 1
-    wait "$gl_guard_pid"
+    gl_reap "$gl_guard_pid"
     (($? == 143))
 }
 

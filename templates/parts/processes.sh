@@ -5,11 +5,21 @@ gl_trap_signals() {
     local gl_each
     for gl_each in TERM INT QUIT XCPU; do
         # shellcheck disable=SC2064
-        trap ": \"\${gl_stop_reason:=$gl_each}\"" "$gl_each"
+        trap "gl_caught=1 gl_stop_reason=\${gl_stop_reason:-$gl_each}" "$gl_each"
     done
     # The head's order to stop. Other programs ignore URG, so it can be sent to every process of a node.
-    [[ $1 == node ]] && trap ': "${gl_stop_reason:=head}"' URG
-    trap : HUP USR1 USR2 PIPE
+    [[ $1 == node ]] && trap 'gl_caught=1 gl_stop_reason=${gl_stop_reason:-head}' URG
+    trap gl_caught=1 HUP USR1 USR2 PIPE
+}
+
+# Returns the status of the child $1, which has ended. A signal to us would make "wait" return that instead.
+gl_reap() {
+    local gl_status
+    while gl_caught=''; do
+        wait "$1"
+        gl_status=$?
+        [[ -n $gl_caught ]] && ((gl_status > 128)) || return "$gl_status"
+    done
 }
 
 # Runs a command in the background in a process group of its own, with INT and QUIT at their defaults.
@@ -101,8 +111,8 @@ gl_terminate_family() {
 
 # Ends a helper that gl_spawn started, without bash reporting it.
 gl_dismiss() {
+    disown "$1"
     kill -KILL -- "-$1" "$1"
-    wait "$1"
 } 2>/dev/null
 
 # Takes the arguments of gl_gather_family. Repeats, because a process may fork while it is being listed.

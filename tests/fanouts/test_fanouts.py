@@ -155,3 +155,10 @@ def test_a_wrapper_that_works_in_tmp_and_deletes_it_loses_no_log(allocation):
     for host in allocation.hosts:
         assert "Running in /tmp/tmp." in allocation.out(host)
         assert logs("cat", allocation.path, host, "startd").stdout == f"startd of {host}\n"
+
+
+@on("frontera/standin", "ssh/standin")
+def test_if_no_node_can_be_reached_one_glidein_still_runs(allocation):
+    write_script(allocation.bin / "ssh", 'echo "ssh: connect to host $1 port 22: Connection refused" >&2; exit 255')
+    assert allocation.start("true", start_seconds=2, heartbeat_seconds=1).wait() == 0
+    assert list(by_node(show(allocation.path)).values()) == ["ok", "missing", "missing"]
