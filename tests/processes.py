@@ -22,6 +22,11 @@ def freeze(root):
         return []
 
 
+def kill_tree(root):
+    """Children go first: the kernel would wake a stopped process group that loses its parent."""
+    signal_all(reversed(freeze(root)), signal.SIGKILL)
+
+
 def kill_everything(process):
-    signal_all(freeze(process.pid), signal.SIGKILL)
+    kill_tree(process.pid)
     process.wait()

@@ -50,10 +50,12 @@ def find_node(job: FoundJob, wanted: str, warn: Warn) -> NodeSources:
             f"the factory has removed the logs of job {job.files.job}; 'show' still has its result"
         )
     sources = gather_sources(job.files)
-    if sources.folder_problem:
+    exact = sources.nodes.get(wanted)
+    # Tagged lines and the copy in the job's streams need no folder.
+    if sources.folder_problem and not (exact and exact.stdout):
         raise InputError(sources.folder_problem)
-    if wanted in sources.nodes:
-        return sources.nodes[wanted]
+    if exact:
+        return exact
     glidein = job.glidein()
     runs = [run for run in glidein.nodes if wanted.lower() == run.node.lower()] or [
         run

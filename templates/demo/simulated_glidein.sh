@@ -2,12 +2,18 @@
 # Stands in for glidein_startup.sh in the demo and the tests: the same markers and encoded logs, and no HTCondor.
 #
 #   -fault NODE=KIND   scratch, download, crash, or hang (runs until it is stopped). NODE may be "all".
+#   -param_GLIDEIN_MULTIGLIDEIN N, with ..._LAUNCHALL or ..._LAUNCHER, makes it a multi-glidein parent.
 
+arguments=("$@") copies=1 restarted='' launch_all='' launch_each=''
 host=${GLIDEIN_NODE:-$(uname -n)} entry=Simulated client=frontend.main fault=none
 while (($# > 1)); do
     case $1 in
         -entry) entry=$2 ;;
         -clientname) client=$2 ;;
+        -multirestart) restarted=$2 ;;
+        -param_GLIDEIN_MULTIGLIDEIN) copies=$2 ;;
+        -param_GLIDEIN_MULTIGLIDEIN_LAUNCHALL) launch_all=${2//.nbsp,/ } ;;
+        -param_GLIDEIN_MULTIGLIDEIN_LAUNCHER) launch_each=${2//.nbsp,/ } ;;
         -fault) [[ ${2%%=*} == "$host" || ${2%%=*} == all ]] && fault=${2#*=} ;;
     esac
     shift 2
@@ -128,8 +134,32 @@ report() {
 $(metric CondorKilled "$killed")"
 }
 
+# Like the real parent, it passes a TERM on, does not wait for the result, and always exits 0.
+act_as_parent() {
+    local copy file children=()
+    trap 'kill -TERM "${children[@]}"' TERM
+    if [[ -n $launch_all ]]; then
+        echo "Starting multi-glidein using launcher: $launch_all"
+        $launch_all "$0" -multirestart 0 "${arguments[@]}" &
+        children+=($!)
+    fi
+    for ((copy = 1; copy <= copies && ${#launch_all} == 0; copy++)); do
+        mkdir -p "glidein_dir$copy"
+        for file in *; do
+            [[ $file == glidein_dir* ]] || cp -r "$file" "glidein_dir$copy/"
+        done
+        echo "Starting glidein $copy in glidein_dir$copy"
+        (cd "glidein_dir$copy" && exec $launch_each "$0" -multirestart "$copy" "${arguments[@]}") &
+        children+=($!)
+    done
+    wait
+    echo '------ Exiting multi-glidein parent ----------' >&2
+    exit 0
+}
+
 jobs=3 killed=False
 echo "Starting glidein_startup.sh at $(stamp)"
+[[ -z $restarted ]] && ((copies > 1)) && act_as_parent
 printf "glidein_entry     = '%s'\nclient_name       = '%s'\n\n" "$entry" "$client"
 printf 'Running on %s\nSystem: %s\nPID: %d\n\n' "$host" "$(uname -sm)" $$
 {

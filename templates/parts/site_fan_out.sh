@@ -19,6 +19,7 @@ gl_detect_site_fan_out() {
     elif [[ -n ${PBS_TASKNUM-} && ! $PBS_TASKNUM =~ ^0*1$ ]]; then
         # The job's own script is task 1.
         gl_site_fanout=pbsdsh
+        gl_rejoin_job_streams
         gl_list_allocation
         gl_expected_runs=${PBS_NUM_NODES:-${#gl_hosts[@]}}
     else
@@ -28,6 +29,13 @@ gl_detect_site_fan_out() {
     # pbsdsh and ssh start their tasks in the home directory, far from the inputs.
     [[ $PWD -ef ${HOME-} ]] && gl_work_dir=$gl_sandbox
     return 0
+}
+
+# pbsdsh sends a task's output to PBS's own files, which do not return to the factory.
+gl_rejoin_job_streams() {
+    [[ -w $gl_sandbox/$gl_job_stdout && -w $gl_sandbox/$gl_job_stderr ]] || return 0
+    exec {gl_stderr_fd}>&- >>"$gl_sandbox/$gl_job_stdout" 2>>"$gl_sandbox/$gl_job_stderr"
+    exec {gl_stderr_fd}>&2
 }
 
 # Only the task that keeps the books needs the hosts.

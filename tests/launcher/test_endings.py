@@ -1,5 +1,7 @@
 """Signals, and what is kept when the launcher or its payload is killed."""
 
+import contextlib
+import os
 import re
 import shutil
 import signal
@@ -9,7 +11,7 @@ import pytest
 
 from factory_collector.demo import SIMULATED_GLIDEIN
 from tests.helpers import by_node, logs, processes_with, show, wait_for
-from tests.processes import freeze, kill_everything, signal_all
+from tests.processes import freeze, kill_everything, kill_tree, signal_all
 
 HANDLER = "trap 'echo term; sleep 1 && echo handled; exit 0' TERM; echo ready; sleep 300"
 AS_BLAHP = ["bash", "-c", 'trap "" INT QUIT; exec "$@"', "blahp"]
@@ -142,7 +144,7 @@ def test_a_lost_nodes_heartbeat_says_when_it_was_last_alive(sandbox):
     sandbox.wait_until_printed("ready", 2)
     started = int(sandbox.record("node002")["started"])
     wait_for(lambda: int(sandbox.record("node002")["alive"]) >= started + 2, "two heartbeats")
-    signal_all(freeze(node_process(sandbox, "node002")), signal.SIGKILL)
+    kill_tree(node_process(sandbox, "node002"))
     last = int(sandbox.record("node002")["alive"])
     go.touch()
     assert head.wait(timeout=60) == 0
@@ -239,29 +241,9 @@ def test_a_hundred_equal_messages_are_kept_whole_and_summed_up_in_one_line(sandb
     ]
 
 
-def test_the_launcher_needs_only_bash_and_coreutils(sandbox):
-    for tool in [
-        "cat",
-        "chmod",
-        "cp",
-        "env",
-        "head",
-        "ln",
-        "mkdir",
-        "mv",
-        "readlink",
-        "rm",
-        "sleep",
-        "sort",
-        "stat",
-        "tail",
-        "tr",
-        "truncate",
-        "uname",
-        "uniq",
-        "wc",
-        "bash",
-    ]:
+def test_the_launcher_needs_only_bash_coreutils_and_grep(sandbox):
+    tools = "bash cat chmod cp env grep head ln mkdir mv readlink rm sleep sort stat tail tr truncate uname uniq wc"
+    for tool in tools.split():
         if not (sandbox.bin / tool).exists():
             (sandbox.bin / tool).symlink_to(shutil.which(tool))
     head = sandbox.render(nodes=2).start_shell(HANDLER, env={"PATH": str(sandbox.bin)})
@@ -270,3 +252,16 @@ def test_the_launcher_needs_only_bash_and_coreutils(sandbox):
     assert head.wait(timeout=60) == 0
     assert sandbox.job_out.count("handled") == 1
     assert "not found" not in sandbox.job_err + sandbox.messages
+
+
+def test_a_storm_of_signals_does_not_cost_the_payloads_status(sandbox):
+    head = sandbox.render(nodes=4).start_shell("echo ready $PPID; sleep 2; exit 3")
+    sandbox.wait_until_printed("ready", 4)
+    nodes = [os.pidfd_open(node_process(sandbox, f"node00{number}")) for number in range(1, 5)]
+    give_up_at = time.monotonic() + 60
+    while head.poll() is None and time.monotonic() < give_up_at:
+        for node in nodes:
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(node, signal.SIGUSR1)
+        time.sleep(0.001)
+    assert set(by_node(show(sandbox.path), "exit_code").values()) == {3}
