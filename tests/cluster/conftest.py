@@ -9,6 +9,7 @@ import pytest
 
 from factory_collector.demo import SIMULATED_GLIDEIN
 from tests.bed import ROOT, on_bed, require_bed
+from tests.fanouts.conftest import TACC
 from tests.helpers import launcher, wait_for
 
 SSH = "batch slurm --rgahp-nokey --rgahp-nopass {glite}hpc@login"
@@ -52,6 +53,13 @@ class Entry:
         launcher("render", site, "-o", self.script, *(f"--set={key}={value}" for key, value in settings.items()))
         self.lines = launcher("entry", site, "--launcher", self.script, "--format", "submit", *entry_options).stdout
         return self
+
+    def settings_for(self, site):
+        """Frontera's profile would load a module. Point it to TACC's launcher, or its stand-in, instead."""
+        if site != "frontera":
+            return {}
+        shutil.copytree(TACC, self.scratch / "tacc", ignore=shutil.ignore_patterns(".git"))
+        return {"setup": f"export LAUNCHER_DIR={self.scratch}/tacc"}
 
     def route(self, name, job_wrapper=None):
         """Return the Grid_Resource, and the lines that the factory and the CE add for it."""
