@@ -16,7 +16,9 @@ pytestmark = pytest.mark.cluster
 def command(tmp_path_factory):
     """The launcher's command, installed for the bed's own Python."""
     require_bed()
-    target = ROOT / "tmp" / f"installed.{tmp_path_factory.getbasetemp().parent.name}.{tmp_path_factory.getbasetemp().name}"
+    target = (
+        ROOT / "tmp" / f"installed.{tmp_path_factory.getbasetemp().parent.name}.{tmp_path_factory.getbasetemp().name}"
+    )
     version = on_bed("root", "python3 -V").split()[1]
     wheels = tmp_path_factory.mktemp("wheels")
     pip = [sys.executable, "-m", "pip", "-q"]
@@ -39,7 +41,9 @@ def failures(steps):
 
 @pytest.mark.parametrize(("route", "way"), [("ssh", "executable"), ("hosted", "executable"), ("ssh", "launchall")])
 def test_a_sound_entry_of_a_hundred_nodes_is_tried_on_two(command, entry, route, way):
-    entry.enable("slurm", "--via", way).describe(route=route, nodes=100, BatchExtraSubmitArgs='"--exclude=nid[001-074]"')
+    entry.enable("slurm", "--via", way).describe(
+        route=route, nodes=100, BatchExtraSubmitArgs='"--exclude=nid[001-074]"'
+    )
     steps = trial(command, entry, 0)
     nodes = [step["detail"] for name, step in steps.items() if name.startswith("node ")]
     assert len(nodes) == 2
@@ -49,7 +53,9 @@ def test_a_sound_entry_of_a_hundred_nodes_is_tried_on_two(command, entry, route,
 def test_a_wrapper_that_fails_on_one_node_is_named(command, entry):
     entry.enable(node_setup='[[ $GLIDEIN_NODE == nid076 ]] && echo "no image here" >&2 && exit 9; true')
     entry.describe(nodes=2, first=75)
-    assert failures(trial(command, entry, 1)) == {"node nid076": "started, and the probe ended with code 9: no image here"}
+    assert failures(trial(command, entry, 1)) == {
+        "node nid076": "started, and the probe ended with code 9: no image here"
+    }
 
 
 def test_a_refusal_by_the_site_is_the_step_that_failed(command, entry):

@@ -142,14 +142,14 @@ def small_disk(entry):
 
 def test_the_disk_fills_during_the_run(entry, small_disk):
     run = Run(entry, 61, job_wrapper="env", settings={"heartbeat_seconds": 1, "silence_seconds": 4})
-    on_bed("hpc", f"cat /dev/zero >{small_disk}/filler; sleep 10")
+    on_bed("hpc", f"head -c 3M /dev/zero >{small_disk}/filler; sleep 10")
     run.let_go()
     assert run.outcomes() == ["ok"] * 3
     run.assert_nothing_is_left()
 
 
 def test_the_disk_is_full_from_the_start(entry, small_disk):
-    fill = write_script(entry.scratch / "fill.sh", f'cat /dev/zero >{small_disk}/filler; exec "$@"')
+    fill = write_script(entry.scratch / "fill.sh", f'head -c 3M /dev/zero >{small_disk}/filler; exec "$@"')
     run = Run(entry, 64, job_wrapper=str(fill))
     # With room again, the tagged lines can be written.
     on_bed("hpc", f"rm {small_disk}/filler")

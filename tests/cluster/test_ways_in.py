@@ -47,6 +47,8 @@ def test_several_glideins_on_each_of_several_nodes(entry):
     entry.lines += f"transfer_input_files = $(transfer_input_files),glidein_startup.sh\nexecutable = {entry.script}\n"
     entry.submit(nodes=2, first=72).wait()
     for host in ("nid072", "nid073"):
-        counts = [entry.node_file("stdout", host + suffix).read_text().count("Condor starting") for suffix in ("", ".2", ".3")]
+        counts = [
+            entry.node_file("stdout", host + suffix).read_text().count("Condor starting") for suffix in ("", ".2", ".3")
+        ]
         assert counts == [0, 1, 1]
     assert set(by_node(show(entry.file("out"))).values()) == {"ok"}
