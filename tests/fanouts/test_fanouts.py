@@ -28,8 +28,8 @@ sleep 300
 
 @EVERYWHERE
 def test_one_payload_runs_on_each_host_and_everything_gets_through(allocation):
-    payload = """printf '%s|' "$GLIDEIN_NODE" "${SLURMD_NODENAME:-$GLIDEIN_NODE}" "$@" "$AWKWARD" "$TIGHT" "$(<job.idtoken)"
-        printf '%s|' "$(umask)" "$(greet)" "$(trap : INT QUIT; trap -p INT QUIT | grep -c "':'")"
+    payload = """printf '%s|' "$GLIDEIN_NODE" "${SLURMD_NODENAME:-$GLIDEIN_NODE}" "$@" "$AWKWARD" "$TIGHT"
+        printf '%s|' "$(<job.idtoken)" "$(umask)" "$(greet)" "$(trap : INT QUIT; trap -p INT QUIT | grep -c "':'")"
         case $GLIDEIN_NODE in *2) exit 3;; *3) kill -KILL $$;; esac"""
     before = f"export AWKWARD={shlex.quote(VALUE)} TIGHT='a;exit'; umask 027; greet() {{ echo hi; }}; export -f greet"
     assert allocation.start(payload, *ARGUMENTS, before=before).wait() == 0

@@ -224,7 +224,8 @@ def test_a_hundred_equal_messages_are_kept_whole_and_summed_up_in_one_line(sandb
     sandbox.pretend_hosts()
     messages = "".join(
         f"srun: error: nid{number:03}: task {number - 1}: Killed\n"
-        f"slurmstepd-nid{number:03}: error: *** STEP 7.0 ON NID{number:03} CANCELLED AT 2026-01-01T10:00:{number % 60:02} ***\n"
+        f"slurmstepd-nid{number:03}: error: "
+        f"*** STEP 7.0 ON NID{number:03} CANCELLED AT 2026-01-01T10:00:{number % 60:02} ***\n"
         for number in range(1, 101)
     )
     messages += "srun: error: nid[007-008]: tasks 6-7: Exited with exit code 1\nerror: === Condor starting ===\n"
