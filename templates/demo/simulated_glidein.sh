@@ -36,7 +36,8 @@ encode() {
 
 # finish CODE RESULT-ELEMENTS [DETAIL]
 finish() {
-    local xml="<?xml version=\"1.0\"?>
+    local xml
+    xml="<?xml version=\"1.0\"?>
 <OSGTestResult id=\"glidein_startup.sh\" version=\"4.3.1\">
   <operatingenvironment>
     <env name=\"client_name\">$client</env>
