@@ -9,7 +9,7 @@ gl_fan_out() {
         *) gl_placement=(--ppn 1) gl_keep_going=(--cpu-bind none --no-abort-on-failure) ;;
     esac
     [[ -n $gl_hostfile ]] && gl_placement+=(--hostfile "$gl_hostfile")
-    # Not all pass on the environment, and to all of them a lone ":" among the arguments starts another program.
+    # Not all of them pass on the environment.
     # shellcheck disable=SC2119
     gl_write_node_script || gl_script_command=("${gl_node_command[@]}")
     gl_try_options gl_mpiexec "${gl_keep_going[@]}" "${gl_mpiexec_options[@]}"

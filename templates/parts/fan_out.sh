@@ -16,12 +16,16 @@ gl_identify_node() {
 }
 
 gl_start_fan_out() {
-    local gl_starter=gl_fan_out
+    local gl_each gl_starter=gl_fan_out
     [[ -n $gl_here_only ]] && gl_starter=gl_start_node_here
     exec </dev/null 2>&"$gl_stderr_fd" {gl_stderr_fd}>&-
     umask "$gl_umask"
     gl_node_command=(/bin/bash -c "$gl_bootstrap" "$gl_self" --as-node "$gl_sandbox" "$gl_work_dir" "$gl_launch"
-        "$gl_expected_runs" "${gl_payload[@]}")
+        "$gl_expected_runs")
+    # Each word gets a prefix: to srun and mpiexec, a lone ":" anywhere starts another program.
+    for gl_each in "${gl_payload[@]}"; do
+        gl_node_command+=("=$gl_each")
+    done
     if [[ -n $gl_messages_file ]]; then
         gl_hold_on "$gl_starter" >>"$gl_messages_file" 2>&1
     else

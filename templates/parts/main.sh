@@ -17,7 +17,11 @@ gl_main() {
 }
 
 gl_act_as_node() {
-    gl_role=node gl_sandbox=$1 gl_work_dir=$2 gl_folder=$1/$gl_nodes_folder gl_expected_runs=$4 gl_payload=("${@:5}")
+    local gl_each
+    gl_role=node gl_sandbox=$1 gl_work_dir=$2 gl_folder=$1/$gl_nodes_folder gl_expected_runs=$4 gl_payload=()
+    for gl_each in "${@:5}"; do
+        gl_payload+=("${gl_each#=}")
+    done
     gl_trap_signals node
     gl_name_launch "$3"
     gl_identify_node

@@ -33,6 +33,7 @@ gl_spawn() {
 # It sleeps on a pipe that only we hold open.
 gl_post_guard() {
     set -o monitor
+    # shellcheck disable=SC2034
     coproc gl_guard_pipe {
         trap '' HUP INT QUIT USR1 USR2 XCPU PIPE "${@:2}"
         read -r _

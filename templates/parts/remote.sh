@@ -24,6 +24,7 @@ gl_print_node_script() {
 }
 
 # Writes that script to a private file, and sets gl_script_command to the command that runs it.
+# shellcheck disable=SC2034,SC2120 # Not every fan-out uses the command, or adds a line.
 gl_write_node_script() {
     gl_make_private_dir && gl_print_node_script "$@" >"$gl_private_dir/node.sh" || return 1
     gl_script_command=(/bin/bash -c "$gl_bootstrap" "$gl_private_dir/node.sh" node "$gl_sandbox")
