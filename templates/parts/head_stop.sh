@@ -8,13 +8,19 @@ gl_stop_nodes() {
     gl_spawn gl_alert_nodes
     gl_alert_pid=$!
     gl_write_interim_copy
-    while gl_nodes_may_be_running && ((gl_now - gl_stopped < gl_grace_seconds + 10)); do
+    while ((gl_now - gl_stopped < gl_grace_seconds + 10)) && { gl_nodes_may_be_running || gl_cannot_see_nodes; }; do
         gl_nap 0.2
         gl_read_clock
         # A node that starts from now on reads the order and does nothing.
-        [[ -n $gl_launch_file ]] && ((gl_now - gl_stopped > 3)) && ! gl_some_run_is_alive "$gl_silence_seconds" && break
+        [[ -e $gl_launch_file ]] && ((gl_now - gl_stopped > 3)) && ! gl_some_run_is_alive "$gl_silence_seconds" && break
     done
     gl_dismiss "$gl_alert_pid"
+}
+
+# condor_rm deletes the records with the sandbox. Nodes that outlive the fan-out then still need their alert, and
+# the allocation for their grace.
+gl_cannot_see_nodes() {
+    [[ -n $gl_nodes_outlive_fan_out && ! -e $gl_launch_file ]] && ((gl_now - gl_stopped < gl_grace_seconds + 3))
 }
 
 # The nodes also read the launch record, but NFS may show it to them a minute late.

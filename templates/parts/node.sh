@@ -98,7 +98,12 @@ gl_do_node_chores() {
     gl_check_deadline
     if ((gl_now - gl_beat_at >= gl_heartbeat_seconds || gl_now < gl_beat_at)); then
         gl_beat_at=$gl_now
-        gl_beat_record "$gl_record_file" && gl_check_head_is_alive
+        if gl_beat_record "$gl_record_file"; then
+            gl_beats_without_sandbox=0
+            gl_check_head_is_alive
+        else
+            gl_check_sandbox_exists
+        fi
         gl_cap_streams now
     else
         gl_cap_streams

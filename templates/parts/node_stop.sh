@@ -25,6 +25,16 @@ gl_check_head_is_alive() {
     fi
 }
 
+# The last resort for a node that no scheduler would kill: a job whose sandbox stays deleted has been removed.
+gl_check_sandbox_exists() {
+    [[ $gl_role == node && -n $gl_nodes_outlive_fan_out ]] || return 0
+    if [[ -e $gl_sandbox ]]; then
+        gl_beats_without_sandbox=0
+    elif ((++gl_beats_without_sandbox * gl_heartbeat_seconds >= gl_silence_seconds)); then
+        : "${gl_stop_reason:=head_lost}"
+    fi
+}
+
 gl_stop_payload() {
     gl_read_clock
     gl_record "stopped=$gl_now" "stop_reason=$gl_stop_reason"
@@ -66,7 +76,8 @@ gl_wait_a_moment() {
 gl_clear_leftovers() {
     local gl_until=$((gl_now + 2))
     [[ -n $gl_kill_at ]] && gl_until=$(((gl_now + gl_kill_at) / 2))
-    [[ -n $gl_stop_reason ]] || kill -0 -- "-$gl_child_pid" || return 0
+    [[ -n $gl_stop_reason ]] || kill -0 -- "-$gl_child_pid" || grep -qszxF -e "$gl_marker" /proc/[0-9]*/environ ||
+        return 0
     gl_gather_family "$gl_child_pid"
     while gl_family_is_alive "$gl_child_pid" && ((gl_now < gl_until)); do
         gl_wait_a_moment

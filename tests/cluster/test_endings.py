@@ -92,7 +92,11 @@ def test_abort_means_abort(entry, first, site, job_wrapper, command):
     else:
         on_bed("hpc", f"scancel {run.batch_job}")
     run.assert_stopped_cleanly()
-    entry.wait("009")
+    if command == "condor_rm":
+        entry.wait("009")
+    else:
+        # HTCondor holds every job that the site cancels, with or without the launcher.
+        assert "Job removed from batch queue manually" in entry.wait("012").events
 
 
 @pytest.mark.parametrize(("first", "job_wrapper"), [(52, None), (55, SITE_SRUN)])

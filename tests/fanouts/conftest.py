@@ -91,7 +91,11 @@ class Allocation:
         wait_for(printed, f"all nodes to print {word!r}", 150)
 
     def signal_head(self, name):
-        self.shell(f"kill -{name} {(self.path / 'head.pid').read_text()}")
+        self.shell(f"kill -{name} {self.head}")
+
+    @property
+    def head(self):
+        return int((self.path / "head.pid").read_text())
 
     @property
     def expected(self):

@@ -1,8 +1,11 @@
 import shlex
+import shutil
+import signal
 
 import pytest
 
 from tests.helpers import by_node, logs, processes_with, show, wait_for, write_script
+from tests.processes import freeze, signal_all
 
 
 def on(*names):
@@ -80,6 +83,43 @@ def test_so_does_killing_the_head_outright(allocation):
     assert_all_were_stopped(allocation)
 
 
+def start_removable(allocation, **settings):
+    """Return the file in which each payload notes its handler's end. It is not in the sandbox."""
+    handled = allocation.path.with_suffix(".handled")
+    payload = f"trap 'sleep 1; echo >>{handled}; exit' TERM; echo ready; sleep 300"
+    allocation.start(payload, grace_seconds=3, **settings).wait_until_printed("ready")
+    return handled
+
+
+@on("ssh/standin", "frontera/standin")
+def test_nodes_are_stopped_although_their_records_were_deleted_first(allocation):
+    write_script(allocation.bin / "ssh", 'sleep 1; PATH=${PATH#*:} exec ssh "$@"')
+    handled = start_removable(allocation)
+    shutil.rmtree(allocation.nodes)
+    # As the scheduler does, end the fan-out too.
+    everyone = freeze(allocation.head)
+    signal_all(everyone, signal.SIGTERM)
+    signal_all(everyone, signal.SIGCONT)
+    allocation.wait()
+    assert handled.read_text() == "\n" * 3
+    handled.unlink()
+
+
+@on("ssh/standin")
+def test_nodes_that_no_alert_reaches_stop_once_the_sandbox_stays_gone(allocation):
+    handled = start_removable(allocation, heartbeat_seconds=1, silence_seconds=3)
+    head = allocation.head
+    signal_all([head], signal.SIGSTOP)
+    away = allocation.path.rename(allocation.path.with_suffix(".away"))
+    try:
+        wait_for(lambda: handled.exists() and handled.read_text() == "\n" * 3, "the handlers")
+    finally:
+        away.rename(allocation.path)
+        signal_all([head], signal.SIGCONT)
+    allocation.wait()
+    handled.unlink()
+
+
 @on("ssh/standin", "frontera/standin", "ssh/bed", "frontera/bed")
 def test_an_unreachable_node_is_missing_and_hangs_nothing(allocation):
     down = allocation.hosts[1]
@@ -119,6 +159,16 @@ def test_a_node_that_cannot_see_the_sandbox_says_so(allocation):
     document = show(allocation.path)
     assert by_node(document) == {"cn1": "ok", "cn2": "ok", "cn3": "missing"}
     assert by_node(document, "cause")["cn3"].startswith("cannot see the sandbox")
+
+
+@on("slurm/bed")
+def test_so_does_one_that_srun_started(allocation):
+    hide = """[[ $SLURMD_NODENAME == nid033 ]] && set -- "${@//$JOB_NAME/absent}"; exec "$@" """
+    write_script(allocation.path / "hide.sh", hide.replace("$JOB_NAME", allocation.path.name))
+    allocation.start("true", srun_options=f"--mpi=none {allocation.path}/hide.sh").wait()
+    document = show(allocation.path)
+    assert list(by_node(document).values()) == ["ok", "ok", "missing"]
+    assert by_node(document, "cause")["nid033"].startswith("cannot see the sandbox")
 
 
 @on("frontera/standin", "frontera/bed", "torque/standin", "pbspro/standin", "mpiexec/standin", "mpiexec/bed")

@@ -68,9 +68,10 @@ def test_the_glideins_own_tee_outlives_the_term(sandbox):
     assert sandbox.out("node001").endswith("handled\n")
 
 
-def test_what_a_payload_leaves_running_is_ended(sandbox):
+@pytest.mark.parametrize("detach", ["", "setsid"])
+def test_what_a_payload_leaves_running_is_ended(sandbox, detach):
     marker = f"LEFT_BY={sandbox.root}"
-    assert sandbox.render(nodes=1).run_shell(f"env '{marker}' sleep 300 &") == 0
+    assert sandbox.render(nodes=1).run_shell(f"env '{marker}' {detach} sleep 300 & sleep 0.5") == 0
     assert processes_with(marker) == []
 
 
