@@ -152,7 +152,7 @@ def test_a_node_that_cannot_see_the_sandbox_says_so(allocation):
     # What the third host is told about the sandbox leads nowhere. ssh gets it on stdin, the others as arguments.
     hide = f"""PATH=${{PATH#*:}}; [[ $1 == cn3 ]] || exec on-host "$@"
         words=("${{@//{allocation.path.name}/absent}}")
-        [[ $* == *paramrun* ]] && words=("${{@//JOB_FILE=/JOB_FILE=/absent}}")
+        [[ $* == *JOB_FILE=* ]] && words=("${{@//JOB_FILE=/JOB_FILE=/absent}}")
         sed s/{allocation.path.name}/absent/g | on-host "${{words[@]}}" """
     write_script(allocation.bin / "on-host", hide.replace("=/absent}", "=\\/absent}"))
     allocation.start("true").wait()
