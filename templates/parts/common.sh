@@ -104,6 +104,8 @@ gl_run_setup() {
     umask "$gl_umask"
     local gl_status=0
     gl_eval "$2" </dev/null >&2 || gl_status=$?
+    trap - DEBUG
+    set +o functrace
     gl_reset_shell
     gl_set_umask_aside
     ((gl_status == 0)) || gl_say "the profile's $1 ended with code $gl_status; going on" >&2
@@ -111,5 +113,8 @@ gl_run_setup() {
 
 # A function of its own, so that a "return" in the code ends only the code.
 gl_eval() {
+    # Its "set -u" would end the whole launcher at an unset variable, and so would "set -e" in bash 4.2.
+    set -o functrace
+    trap 'set +o errexit +o nounset' DEBUG
     eval "$1"
 }

@@ -170,7 +170,7 @@ def test_wrapper_values_are_quoted_and_setup_is_shell_code(sandbox):
 
 @pytest.mark.parametrize("key", ["setup", "node_setup"])
 def test_setup_code_that_fails_is_reported_and_costs_no_run(sandbox, key):
-    sandbox.render(nodes=1, **{key: "set -euo pipefail; IFS=:; cd /; false"})
+    sandbox.render(nodes=1, **{key: "set -euo pipefail; IFS=:; cd /$UNSET; false"})
     assert sandbox.run("--", "echo", "ran") == 0
     assert sandbox.out("node001") == "ran\n"
     assert f"{key} ended with code 1" in sandbox.job_err
