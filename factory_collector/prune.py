@@ -9,7 +9,7 @@ from pathlib import Path
 
 from factory_collector.discover.tree import JobFiles, as_text, walk_tree
 from factory_collector.index.database import Connection
-from factory_collector.index.store import known_jobs
+from factory_collector.index.store import find_directory, known_job
 
 # HTCondor delivers the folder before job.N.M.out, so a new folder without one may be half-way here.
 ARRIVAL_SECONDS = 600
@@ -61,9 +61,9 @@ def _orphans(trees: Sequence[Path], index: Connection | None, report: PruneRepor
             orphans = [files for files in directory.jobs if files.folder and not files.stdout]
             if orphans and directory.path not in seen:
                 seen.add(directory.path)
-                known = known_jobs(index, directory.path) if index else {}
                 for files in orphans:
-                    yield files, files.job in known and bool(known[files.job].had_stdout)
+                    known = index and known_job(index, find_directory(index, directory.path), files.job)
+                    yield files, bool(known and known.had_stdout)
 
 
 def _measure(folder: Path) -> tuple[int, float]:

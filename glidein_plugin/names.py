@@ -28,3 +28,4 @@ COPY_ENDS = "copy ends"
 # At the factory.
 NODES_SUFFIX = ".nodes"
 FACTORY_FILE = re.compile(r"job\.(?P<cluster>[0-9]{1,12})\.(?P<proc>[0-9]{1,12})\.(?P<kind>out|err|nodes)")
+EVENT_LOG = re.compile(r"condor_activity_(?P<date>[0-9]{8}|)_?(?P<client>.*)\.log", re.DOTALL)

@@ -6,27 +6,11 @@ from pathlib import Path
 from typing import Any, get_origin
 
 import pydantic
-import yaml
 
 from glidein_plugin.errors import InputError
 from glidein_plugin.files import TEMPLATES, read_text
 from glidein_plugin.profile import FANOUTS_OF_KEY, Profile, fanout_names, site_names
-
-
-class _TextLoader(yaml.BaseLoader):
-    """Leaves every scalar as text, so that ``no``, ``010`` and ``1:30`` reach the script as they were typed."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key.value, str) and key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value}: given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-    def construct_scalar(self, node: Any) -> Any:
-        is_null = node.style is None and node.value in ("", "~", "null")
-        return None if is_null else super().construct_scalar(node)
+from glidein_plugin.yaml_text import parse_yaml
 
 
 def load_profile(site: str, overrides: Sequence[str] = ()) -> Profile:
@@ -72,20 +56,10 @@ def _locate(site: str) -> Path:
 
 
 def _read_mapping(path: Path) -> dict[str, Any]:
-    document = _parse_yaml(read_text(path), str(path))
+    document = parse_yaml(read_text(path), str(path))
     if not isinstance(document, dict):
         raise InputError(f"{path}: a profile is a list of 'key: value' lines, such as 'fanout: srun'")
     return {str(key): value for key, value in document.items()}
-
-
-def _parse_yaml(text: str, origin: str) -> Any:
-    try:
-        return yaml.load(text, Loader=_TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{origin}: {line}{error.problem}") from None
-    except yaml.YAMLError as error:
-        raise InputError(f"{origin}: {str(error).splitlines()[0]}") from None
 
 
 def _parse_override(override: str) -> tuple[str, Any]:
@@ -94,7 +68,7 @@ def _parse_override(override: str) -> tuple[str, Any]:
         raise InputError(f"--set {override}: write KEY=VALUE; valid keys: {', '.join(Profile.model_fields)}")
     field = Profile.model_fields.get(key)
     if field and get_origin(field.annotation) is tuple and value.startswith("["):
-        return key, _parse_yaml(value, f"--set {key}")
+        return key, parse_yaml(value, f"--set {key}")
     return key, value
 
 

@@ -8,7 +8,7 @@ import click
 
 from glidein_plugin.errors import run_program
 
-_COMMANDS = ("demo", "index", "ls", "show", "cat", "prune")
+_COMMANDS = ("demo", "index", "ls", "show", "cat", "grep", "diff", "report", "rules", "prune")
 
 
 class _LazyGroup(click.Group):

@@ -6,7 +6,7 @@ import click
 
 from factory_collector.cli.options import command_line, db_option, given_index
 from factory_collector.cli.output import one_line, say
-from factory_collector.cli.show import print_glidein
+from factory_collector.cli.screen import print_glidein
 from factory_collector.index.database import data_directory, open_index
 from factory_collector.index.update import update_index
 from factory_collector.query.jobs import find_job
@@ -36,6 +36,11 @@ def demo(directory: Path | None, db: Path) -> None:
         update_index(connection, [tree])
     print_glidein(find_job(f"{ENTRY}/{JOB}", db).glidein())
     say(f"\nThe files are in {one_line(str(tree))}. Try next:")
-    for words in (("ls",), ("cat", JOB, "node003", "stderr"), ("cat", JOB, "node001", "startd")):
+    for words in (
+        ("diff", JOB, "node003"),
+        ("cat", JOB, "node014", "startd"),
+        ("grep", "--fold", "STARTING UP"),
+        ("report", JOB),
+    ):
         say(f"  {one_line(command_line(*words, db=db))}")
     say("  glidein-launcher render nersc -o launcher.sh")

@@ -8,22 +8,46 @@ from pathlib import Path
 
 import click
 
-from factory_collector.cli.options import command_line, db_option, json_option
-from factory_collector.cli.output import count, print_json, say, warn
+from factory_collector.cli.options import command_line, db_option, json_option, rules_option, workers_option
+from factory_collector.cli.output import print_json, say, warn
+from factory_collector.diagnose.model import Rule
 from factory_collector.index.database import open_index
+from factory_collector.index.store import count_removed, indexed_trees
 from factory_collector.index.update import OnProgress, update_index
+from factory_collector.query.wording import count
 
 _MOST_WARNINGS = 20
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(exists=True, path_type=Path))
+@click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, path_type=Path))
+@rules_option("Replace the index's rules by those in this YAML file, and apply them to all that it holds.")
+@workers_option
 @db_option
 @json_option
-def index(paths: tuple[Path, ...], db: Path, as_json: bool) -> None:
-    """Index what is new in a factory's client log tree, such as /var/log/gwms-factory/client."""
+def index(
+    paths: tuple[Path, ...], rules: tuple[Rule, ...] | None, workers: int | None, db: Path, as_json: bool
+) -> None:
+    """Index what is new in a factory's client log tree, such as /var/log/gwms-factory/client.
+
+    Without a PATH, it takes the trees that have been indexed before.
+    """
+    if not paths and not db.exists():
+        raise click.UsageError("name the PATH to index, such as /var/log/gwms-factory/client")
     with open_index(db, create=True) as connection, _progress_bar() as on_progress:
-        report = update_index(connection, paths, on_progress)
+        earlier = (
+            [tree for tree in indexed_trees(connection) if tree.exists()] if rules is not None or not paths else []
+        )
+        report = update_index(
+            connection,
+            [*paths, *earlier],
+            on_progress,
+            rules=rules,
+            workers=workers,
+            on_wait=lambda: warn("waiting for another 'index' to finish"),
+        )
+        if rules is not None and (gone := count_removed(connection)):
+            warn(f"the rules cannot be applied to {count(gone, 'glidein')} whose logs the factory has removed")
     for problem in report.problems[:_MOST_WARNINGS]:
         warn(problem)
     if len(report.problems) > _MOST_WARNINGS:
@@ -49,6 +73,8 @@ def _progress_bar() -> Iterator[OnProgress | None]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
+    # No thread of its own, because the workers are forked while it shows.
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), auto_refresh=False, redirect_stdout=False) as progress:
         task = progress.add_task("Indexing", total=None)
-        yield lambda done, total: progress.update(task, completed=done, total=total)
+        yield lambda done, total: progress.update(task, completed=done, total=total, refresh=True)

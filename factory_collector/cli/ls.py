@@ -1,66 +1,136 @@
 """``glidein-logs ls``."""
 
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import click
 
-from factory_collector.cli.options import db_option, json_option
-from factory_collector.cli.output import print_json, say, shorten, table_lines, utc, warn
-from factory_collector.diagnose.model import TROUBLE, Glidein, Outcome
-from factory_collector.index.database import open_index
-from factory_collector.index.lookup import Filters, Listed, list_glideins, with_nodes
-from factory_collector.query.documents import listed_document
-from factory_collector.query.groups import group_nodes
+from factory_collector.cli.filters import filter_options
+from factory_collector.cli.formats import Form, form_options, print_rows
+from factory_collector.cli.options import db_option
+from factory_collector.cli.output import say, shorten, table_lines, utc, warn
+from factory_collector.diagnose.model import UNKNOWN, Finding
+from factory_collector.index.database import Connection, open_index
+from factory_collector.index.filters import Filters
+from factory_collector.index.lookup import Listed, list_glideins
+from factory_collector.query.documents import Document, listed_document, plain_document
 
 _TABLE_ROWS = 50
 
 
+class _Listing(NamedTuple):
+    headings: Sequence[str]
+    right: Sequence[int]
+    cells: Callable[[Any], Sequence[str]]
+    columns: str
+    document: Callable[[Any], Document]
+
+
 @click.command()
-@click.option("--entry", "entries", multiple=True, help="Only this entry.")
-@click.option(
-    "--outcome",
-    "outcomes",
-    multiple=True,
-    type=click.Choice([outcome.value for outcome in Outcome]),
-    help="Only glideins with such a node.",
-)
-@click.option("--limit", type=click.IntRange(min=0), help=f"The newest N; 0 for all. A table shows {_TABLE_ROWS}.")
+@filter_options
+@click.option("--by", type=click.Choice(["entry", "cause"]), help="Sum up per entry, or per cause of trouble.")
+@click.option("--limit", type=click.IntRange(0, 10**9), help=f"The first N; 0 for all. A table shows {_TABLE_ROWS}.")
 @db_option
-@json_option
-def ls(entries: tuple[str, ...], outcomes: tuple[str, ...], limit: int | None, db: Path, as_json: bool) -> int:
-    """List glideins, newest first, with how many of their nodes failed."""
-    limit = _TABLE_ROWS if limit is None and not as_json else limit
+@form_options
+def ls(filters: Filters, by: str | None, limit: int | None, db: Path, form: Form) -> int:
+    """List glideins, newest first, with how many of their nodes failed.
+
+    A filter that is given twice lets either value through. --host, --outcome and --finding must hold for one and the
+    same node.
+    """
+    limit = _TABLE_ROWS if limit is None and form == "text" else limit
+    listing = _LISTINGS[by]
     with open_index(db) as connection:
-        found = list(list_glideins(connection, Filters(entries, outcomes), limit and limit + 1))
-        shown = found[: limit or None]
-        if as_json:
-            print_json([listed_document(listed) for listed in shown])
-        elif shown:
-            rows = [_row(item, with_nodes(connection, item) if _in_trouble(item) else item.glidein) for item in shown]
-            for line in table_lines([("JOB", "ENTRY", "ENDED (UTC)", "NODES", "OUTCOMES", "CAUSE"), *rows], right=[3]):
-                say(line)
+        found = _find(connection, filters, by, limit)
+        if not found:
+            warn("no glidein matches" + _unknown_findings(connection, filters))
+    shown = found[: limit or None]
+    if form != "text":
+        print_rows(form, map(listing.document, shown), listing.columns.split())
+    elif shown:
+        for line in table_lines([listing.headings, *map(listing.cells, shown)], listing.right):
+            say(line)
     if len(found) > len(shown):
-        warn(f"these are the newest {limit}; --limit 0 lists all")
-    if not shown:
-        warn("no glidein matches")
+        warn(f"these are the {'first' if by else 'newest'} {limit}; --limit 0 lists all")
     return 0 if shown else 1
 
 
-def _in_trouble(listed: Listed) -> bool:
-    return any(outcome in listed.outcomes for outcome in TROUBLE)
+def _find(connection: Connection, filters: Filters, by: str | None, limit: int | None) -> Sequence[object]:
+    if not by:
+        return list(list_glideins(connection, filters, limit and limit + 1))
+    from factory_collector.index.summaries import summarise_causes, summarise_entries
+
+    return summarise_entries(connection, filters) if by == "entry" else summarise_causes(connection, filters)
 
 
-def _row(listed: Listed, glidein: Glidein) -> tuple[str, ...]:
-    outcomes = ", ".join(f"{number} {outcome}" for outcome, number in sorted(listed.outcomes.items()))
+def _unknown_findings(connection: Connection, filters: Filters) -> str:
+    from factory_collector.index.store import stored_rules
+
+    known = dict.fromkeys([*Finding, *(rule.finding for rule in stored_rules(connection))])
+    unknown = [name for name in filters.findings if name not in known]
+    return f"; there is no finding {unknown[0]!r}, only {', '.join(known)}" if unknown else ""
+
+
+def _counts(*counts: Mapping[str, int]) -> str:
+    return "; ".join(", ".join(f"{number} {name}" for name, number in sorted(each.items())) for each in counts if each)
+
+
+def _hours(seconds: int) -> str:
+    return f"{seconds / 3600:,.1f}"
+
+
+def _glidein_cells(listed: Listed) -> Sequence[str]:
+    glidein, history = listed.glidein, listed.glidein.history
     remarks = []
-    if groups := group_nodes(glidein):
-        run = groups[0].example
-        what = " ".join(filter(None, (run.failure_class, run.script))) or run.cause or ""
-        remarks.append(f"{shorten(groups[0].hosts, 30)}: {shorten(what, 60)}")
+    if listed.worst_nodes:
+        remarks.append(f"{shorten(listed.worst_nodes, 30)}: {shorten(listed.worst_cause or '', 60)}")
     elif not listed.node_count:
-        remarks += [shorten(note, 80) for note in glidein.notes[-1:]]
+        # A held glidein is removed in the end, and the reason of the hold says more.
+        incidents = sorted(history.incidents, key=lambda each: each.what == "held") if history else []
+        reasons = [*glidein.notes, *(f"{each.what}: {each.text}" for each in incidents)]
+        remarks += [shorten(reason, 90) for reason in reasons[-1:]]
     if listed.unreadable:
         remarks.append(f"{listed.unreadable} unreadable")
     if listed.logs_removed:
         remarks.append("logs removed")
+    outcomes = _counts(listed.outcomes) or (history.state if history else "")
     return glidein.job, glidein.entry, utc(listed.time), str(listed.node_count), outcomes, "; ".join(remarks)
+
+
+def _entry_cells(entry: Any) -> Sequence[str]:
+    numbers = (f"{number:,}" for number in (entry.glideins, entry.in_trouble, entry.nodes))
+    counts = _counts(entry.outcomes, entry.findings), _counts(entry.without_nodes)
+    return entry.entry, *numbers, _hours(entry.wasted_seconds), *counts
+
+
+def _cause_cells(cause: Any) -> Sequence[str]:
+    what = "  ".join(filter(None, (cause.failure_class, cause.script, *cause.findings, shorten(cause.cause or "", 70))))
+    numbers = (f"{number:,}" for number in (cause.nodes, cause.hosts, cause.glideins))
+    return *numbers, _hours(cause.wasted_seconds), cause.example, cause.outcome or UNKNOWN, what
+
+
+_LISTINGS = {
+    None: _Listing(
+        ("JOB", "ENTRY", "ENDED (UTC)", "NODES", "OUTCOMES", "CAUSE"),
+        [3],
+        _glidein_cells,
+        "job entry frontend batch_job state time node_count outcomes findings wasted_seconds worst_nodes worst_cause "
+        "notes unreadable logs_removed",
+        listed_document,
+    ),
+    "entry": _Listing(
+        ("ENTRY", "GLIDEINS", "IN TROUBLE", "NODES", "WASTED H", "OUTCOMES", "NO LOGS"),
+        [1, 2, 3, 4],
+        _entry_cells,
+        "entry glideins in_trouble nodes outcomes findings without_nodes wasted_seconds last",
+        plain_document,
+    ),
+    "cause": _Listing(
+        ("NODES", "HOSTS", "GLIDEINS", "WASTED H", "NEWEST", "OUTCOME", "CAUSE"),
+        [0, 1, 2, 3],
+        _cause_cells,
+        "outcome failure_class script findings cause nodes hosts glideins entries wasted_seconds last example",
+        plain_document,
+    ),
+}

@@ -1,7 +1,9 @@
 """The options that several commands share."""
 
 import shlex
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -33,3 +35,19 @@ db_option = click.option(
     help="The index. Default: $GLIDEIN_LOGS_DB, else in the XDG data directory.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+workers_option = click.option(
+    "--workers", type=click.IntRange(1, 64), help="Processes to use. Default: one per CPU, and at most 4."
+)
+
+
+def rules_option(text: str) -> Callable[[Any], Any]:
+    """Give the command a parameter ``rules``, which is None without the option."""
+
+    def load(context: click.Context, _parameter: click.Parameter, path: Path | None) -> object:
+        if path is None or context.resilient_parsing:
+            return None
+        from factory_collector.diagnose.rules_file import load_rules
+
+        return load_rules(path)
+
+    return click.option("--rules", type=click.Path(dir_okay=False, path_type=Path), callback=load, help=text)

@@ -7,10 +7,11 @@ from pathlib import Path
 import click
 
 from factory_collector.cli.options import db_option, json_option
-from factory_collector.cli.output import count, one_line, print_json, say, warn
+from factory_collector.cli.output import one_line, print_json, say, warn
 from factory_collector.index.database import open_index
 from factory_collector.index.store import indexed_trees
 from factory_collector.prune import ARRIVAL_SECONDS, prune_trees
+from factory_collector.query.wording import count
 from glidein_plugin.errors import InputError
 
 

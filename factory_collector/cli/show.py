@@ -4,85 +4,64 @@ from pathlib import Path
 
 import click
 
-from factory_collector.cli.options import command_line, db_option, json_option
-from factory_collector.cli.output import count, duration, one_line, print_json, say, shorten, table_lines, utc
-from factory_collector.diagnose.model import TROUBLE, UNKNOWN, Glidein
-from factory_collector.query.documents import glidein_document
-from factory_collector.query.groups import Group, group_nodes
+from factory_collector.cli.completion import complete_job
+from factory_collector.cli.formats import Form, form_options, print_rows
+from factory_collector.cli.options import command_line, db_option, rules_option
+from factory_collector.cli.output import one_line, print_json, say
+from factory_collector.cli.screen import print_glidein
+from factory_collector.diagnose.groups import Group
+from factory_collector.diagnose.model import Finding, Glidein, Outcome, Rule
+from factory_collector.query.documents import Document, glidein_document, run_document
 from factory_collector.query.jobs import find_job
 
-_WIDTH = 160
+_COLUMNS = (
+    "entry job node host outcome failure_class script cause findings jobs activations exit_code signal attempt "
+    "started validated ended last_alive wasted_seconds evidence_file evidence_line evidence_text advice"
+)
 
 
 @click.command()
-@click.argument("job")
+@click.argument("job", shell_complete=complete_job)
+@click.option("--all", "everything", is_flag=True, help="Leave nothing out to fit one screen.")
+@rules_option("Read the logs afresh with the rules in this file, and store nothing.")
 @db_option
-@json_option
-def show(job: str, db: Path, as_json: bool) -> None:
+@form_options
+def show(job: str, everything: bool, rules: tuple[Rule, ...] | None, db: Path, form: Form) -> None:
     """Show which nodes of a glidein failed, and why."""
     found = find_job(job, db)
-    glidein = found.glidein()
-    if as_json:
+    glidein = found.glidein(rules)
+    if form == "json":
         print_json(glidein_document(glidein, found.logs_removed))
-        return
-    groups = print_glidein(glidein)
-    if found.logs_removed:
-        say("\nThe factory has removed the logs.")
-    elif with_logs := [group for group in groups if group.example.outcome != "missing"]:
-        say(f"\nNext: {one_line(command_line('cat', job, with_logs[0].example.node, _telling_log(with_logs[0])))}")
+    elif form == "csv":
+        print_rows(form, _rows(glidein), _COLUMNS.split())
+    else:
+        groups = print_glidein(glidein, everything)
+        if found.logs_removed:
+            say("\nThe factory has removed the logs.")
+        elif words := _next_command(job, groups):
+            say(f"\nNext: {one_line(command_line(*words))}")
 
 
-def _telling_log(group: Group) -> str:
-    files = [evidence.file for evidence in group.example.evidence]
-    return "stderr" if any("stderr" in file or ".err" in file for file in files[:1]) else "stdout"
+def _rows(glidein: Glidein) -> list[Document]:
+    rows = []
+    for run in glidein.nodes:
+        evidence = run.telling_evidence or next(iter(run.evidence), None)
+        cited = {f"evidence_{key}": evidence and getattr(evidence, key) for key in ("file", "line", "text")}
+        rows.append({"entry": glidein.entry, "job": glidein.job} | run_document(run) | cited)
+    return rows
 
 
-def print_glidein(glidein: Glidein) -> list[Group]:
-    """Print a glidein's heading and its groups of nodes, and return the groups."""
-    say(click.style(one_line(_heading(glidein)), bold=True))
-    groups = group_nodes(glidein)
-    if groups:
-        say()
-    several_attempts = any(run.attempt > 1 for run in glidein.nodes)
-    rows = [_row(group, several_attempts) for group in groups]
-    for group, line in zip(groups, table_lines(rows, right=[0]), strict=True):
-        say(f"  {line}")
-        run = group.example
-        if run.cause:
-            say(f"      {shorten(one_line(run.cause), _WIDTH)}")
-        if run.outcome == "lost" and (alive := max(member.last_alive or 0 for member in group.runs)):
-            say(f"      last alive {utc(alive)} UTC")
-        if dropped := sum(member.dropped_bytes for member in group.runs):
-            say(f"      {dropped:,} bytes were dropped from the middle of the logs")
-        if run.outcome in TROUBLE and run.evidence:
-            say(click.style(f"      at {one_line(run.evidence[0].file)}:{run.evidence[0].line}", dim=True))
-    remarks = [*glidein.notes, *glidein.all_problems]
-    if remarks:
-        say()
-    for remark in remarks[:10]:
-        say(f"Note: {one_line(remark)}")
-    if len(remarks) > 10:
-        say(f"Note: and {len(remarks) - 10} more; --json lists all")
-    return groups
-
-
-def _heading(glidein: Glidein) -> str:
-    total = len(glidein.nodes)
-    outcomes = glidein.count_outcomes()
-    trouble = [f"{outcomes[outcome]} {outcome}" for outcome in TROUBLE if outcomes[outcome]]
-    parts = [f"{glidein.entry}/{glidein.job}:"]
-    parts.append(f"{', '.join(trouble)} of {count(total, 'node')}" if trouble else count(total, "node"))
-    details = [f"batch job {glidein.batch_job}"] if glidein.batch_job else []
-    if glidein.started:
-        details.append(f"started {utc(glidein.started)} UTC")
-        if glidein.ended and glidein.ended >= glidein.started:
-            details.append(f"ran {duration(glidein.ended - glidein.started)}")
-    return " ".join(parts) + (f"  ({', '.join(details)})" if details else "")
-
-
-def _row(group: Group, several_attempts: bool) -> tuple[str, ...]:
-    run = group.example
-    jobs = [member.jobs for member in group.runs if member.jobs is not None]
-    labels = [run.failure_class, run.script, *run.findings, f"attempt {run.attempt}" if several_attempts else None]
-    hosts = group.hosts + (f"  (ran {count(sum(jobs), 'job')})" if sum(jobs) else "")
-    return str(len(group.runs)), run.outcome or UNKNOWN, "  ".join([*filter(None, labels), hosts])
+def _next_command(job: str, groups: list[Group]) -> tuple[str, ...]:
+    if not groups:
+        return ()
+    run = groups[0].example
+    evidence = run.telling_evidence
+    log = evidence.log if evidence else None
+    arguments = (*(["--"] if run.node.startswith("-") else []), job, run.node)
+    if run.is_healthy:
+        return "cat", *arguments, "stdout"
+    if run.outcome == Outcome.MISSING or Finding.INTERLEAVED in run.findings or not (log or run.started):
+        return "report", job
+    if log in (None, "stdout", "stderr") and groups[-1].example.is_healthy:
+        return "diff", *arguments
+    return "cat", *arguments, log or "stdout"

@@ -1,23 +1,24 @@
 """What one node's own files say, and what the job's say of it."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from factory_collector.diagnose.model import Evidence
+from factory_collector.diagnose.evidence import cite
+from factory_collector.diagnose.model import Evidence, Noted
+from factory_collector.diagnose.node_logs import encoded_logs
 from factory_collector.diagnose.sources import NodeSources, read_record, read_text
+from factory_collector.diagnose.work import Work
+from factory_collector.discover.reading import UnreadableError
 from factory_collector.discover.tree import as_text
 from factory_collector.parse.hostlist import short_name
 from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import Event, Message, parse_messages
 from factory_collector.parse.stderr import GlideinStderr, parse_stderr
 from factory_collector.parse.stdout import GlideinStdout, parse_stdout
-from factory_collector.parse.text import QUOTE_CHARACTERS, Quote, Text
+from factory_collector.parse.text import END_BYTES, Quote, Text
 from factory_collector.parse.xml_result import XmlResult
 
-
-def cite(file: str, quote: Quote) -> Evidence:
-    return Evidence(file, quote.line, quote.text[:QUOTE_CHARACTERS])
+MOST_NOTES = 10
+_STEP_EVENTS = (Event.TIME_LIMIT, Event.CANCELLED, Event.OUT_OF_MEMORY)
 
 
 @dataclass
@@ -33,7 +34,11 @@ class NodeFacts:
     stderr_name: str = ""
     last_error: Quote | None = None
     last_output: Quote | None = None
-    findings: list[str] = field(default_factory=list)
+    encoded_result_evidence: Evidence | None = None
+    work: Work = field(default_factory=Work)
+    messages: tuple[Message, ...] = ()
+    findings: list[Noted] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
     @property
@@ -45,7 +50,9 @@ class NodeFacts:
     def result_evidence(self) -> Evidence | None:
         if self.stdout.results and self.stdout.results[-1].result.status:
             return cite(self.stdout_name, self.stdout.results[-1].quote)
-        return cite(self.stderr_name, self.stderr.result_quote) if self.stderr.result_quote else None
+        if self.stderr.result_quote:
+            return cite(self.stderr_name, self.stderr.result_quote)
+        return self.encoded_result_evidence
 
     @property
     def host(self) -> str | None:
@@ -63,6 +70,25 @@ class NodeFacts:
     def last_alive(self) -> int | None:
         return max(filter(None, map(self.record.number, ("alive", "stopped", "ended"))), default=None)
 
+    @property
+    def activations(self) -> int | None:
+        """How often a job came. A count of 0 from a log that was saved while the node ran on proves nothing."""
+        if self.stdout.activations is not None:
+            return self.stdout.activations
+        startd = self.work.startd
+        if startd and (startd.activations or (startd.whole and (startd.ended or self.record.text("ended")))):
+            return startd.activations
+        return None
+
+    @property
+    def jobs(self) -> int | None:
+        counted = max(self.stdout.jobs or 0, self.work.jobs or 0)
+        return counted or (0 if self.activations == 0 else self.stdout.jobs)
+
+    def note(self, text: str) -> None:
+        if len(self.notes) < MOST_NOTES:
+            self.notes.append(text)
+
     def cite_record(self, key: str) -> Evidence:
         return cite(self.record_name, self.record.quote(key))
 
@@ -77,37 +103,27 @@ def read_facts(sources: NodeSources) -> NodeFacts:
             facts.record = Record({**own.fields, **facts.record.fields}, {**own.lines, **facts.record.lines})
     facts.stdout_name = sources.stdout.name if sources.stdout else ""
     facts.stderr_name = sources.stderr.name if sources.stderr else ""
-    add_streams(facts, read_text(sources.stdout, facts.problems), read_text(sources.stderr, facts.problems))
+    stderr = read_text(sources.stderr, facts.problems)
+    add_streams(facts, read_text(sources.stdout, facts.problems), stderr)
+    # slurmstepd writes into a task's own stderr where srun was given one file per node.
+    if b"error: " in stderr.data:
+        facts.messages = parse_messages(stderr, _STEP_EVENTS)[:MOST_NOTES]
+    add_daemon_logs(facts, sources)
     return facts
+
+
+def add_daemon_logs(facts: NodeFacts, sources: NodeSources) -> None:
+    try:
+        for log in encoded_logs(sources, facts.note):
+            facts.work.add(log)
+    except UnreadableError as error:
+        if str(error) not in facts.problems:
+            facts.problems.append(str(error))
 
 
 def add_streams(facts: NodeFacts, stdout: Text, stderr: Text) -> None:
     facts.stdout, facts.stderr = parse_stdout(stdout), parse_stderr(stderr)
     facts.last_output, facts.last_error = stdout.last_line(), stderr.last_line()
-
-
-@dataclass(frozen=True)
-class Report:
-    """A scheduler's message and where it stands."""
-
-    message: Message
-    evidence: Evidence
-
-
-class Reports:
-    """The scheduler's messages of one job, by event and host."""
-
-    def __init__(self, texts: Mapping[Path, Text]) -> None:
-        self._first: dict[tuple[Event, str], Report] = {}
-        for path, text in texts.items():
-            for message in parse_messages(text):
-                report = Report(message, cite(as_text(path.name), message.quote))
-                for host in [short_name(host) for host in message.hosts] or [""]:
-                    self._first.setdefault((message.event, host), report)
-
-    def of_job(self, event: Event) -> Report | None:
-        return self._first.get((event, ""))
-
-    def of_node(self, names: Iterable[str], *events: Event) -> Report | None:
-        keys = ((event, name) for event in events for name in sorted(names))
-        return next((self._first[key] for key in keys if key in self._first), None)
+    for name, text in {facts.stdout_name: stdout, facts.stderr_name: stderr}.items():
+        if text.is_cut:
+            facts.note(f"{name} is very long; its first and last {END_BYTES >> 20} MB were used for the diagnosis")

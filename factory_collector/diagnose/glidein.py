@@ -1,59 +1,105 @@
 """Puts a glidein together from its files."""
 
 import itertools
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from factory_collector.diagnose.facts import NodeFacts, Reports, cite, read_facts
-from factory_collector.diagnose.model import Evidence, Finding, Glidein, NodeRun, Outcome
-from factory_collector.diagnose.outcome import Launch, judge
-from factory_collector.diagnose.shared_stream import UNNAMED_NODE, read_shared_stream
+from factory_collector.diagnose.evidence import clean, clean_or_none
+from factory_collector.diagnose.facts import NodeFacts, read_facts
+from factory_collector.diagnose.findings import Siblings
+from factory_collector.diagnose.model import Glidein, History, NodeRun, Rule, Said, State
+from factory_collector.diagnose.outcome import Launch
+from factory_collector.diagnose.reports import Reports, fold_lines
+from factory_collector.diagnose.rules import apply_rules
+from factory_collector.diagnose.runs import missing_runs, node_run
+from factory_collector.diagnose.shared_stream import read_shared_stream
 from factory_collector.diagnose.sources import JobSources, gather_sources
+from factory_collector.diagnose.waste import with_waste
 from factory_collector.discover.tree import JobFiles, as_text
-from factory_collector.parse.hostlist import MOST_HOSTS, natural_order, short_name
+from factory_collector.parse.hostlist import natural_order
 from factory_collector.parse.records import Record
-from factory_collector.parse.scheduler import Event
-from factory_collector.parse.text import QUOTE_CHARACTERS, Quote
+from factory_collector.parse.scheduler import parse_messages
+from factory_collector.parse.scheduler_lines import scheduler_lines
 from glidein_plugin import names
 
+_BATCH_FILE = re.compile(r"slurm-([0-9_]+)\.(?:out|err)|.+\.[oe]([0-9]+)")
+_MOST_NOTES = 30
+_WITHOUT_FILES = {
+    State.QUEUED: "it has not started",
+    State.RUNNING: "it has not ended, and HTCondor returns nothing before that",
+    State.HELD: "it is held, and returned nothing",
+    State.REMOVED: "it was removed, and HTCondor returns nothing then",
+    State.COMPLETED: "it completed, and its files are not here",
+}
 
-def diagnose_job(files: JobFiles) -> Glidein:
+
+def diagnose_job(files: JobFiles, history: History | None = None, rules: Sequence[Rule] = ()) -> Glidein:
     """Read all that came back for a glidein. What cannot be read is listed in the result, not raised."""
     job = gather_sources(files)
-    nodes = [read_facts(sources) for sources in job.nodes.values()] or read_shared_stream(job)
+    nodes = _read_nodes(job, rules)
     order = sorted(job.launches, key=lambda launch: (job.launches[launch].number("started") or 0, launch)) or [""]
     attempts: dict[str, list[NodeFacts]] = {launch: [] for launch in order}
     for node in nodes:
         attempts.get(node.record.text("launch") or "", attempts[order[-1]]).append(node)
 
     runs: list[NodeRun] = []
+    spans = []
     for attempt, (launch_id, members) in enumerate(attempts.items(), 1):
-        # Each attempt has its own messages. The job's own streams start afresh, so they are the last one's.
-        own = [path for path in job.streams if path.name == names.MESSAGES_PREFIX + launch_id]
-        shared = [path for path in job.streams if path.parent == files.directory and attempt == len(attempts)]
-        reports = Reports({path: job.streams[path].outside for path in (*own, *shared)})
-        launch = _launch(job.launches.get(launch_id, Record()), members, reports)
-        runs += (_node_run(node, launch, attempt) for node in members)
-        runs += _missing_runs(job, launch_id, launch, members if launch_id else nodes, attempt)
+        is_last = attempt == len(attempts)
+        record = job.launches.get(launch_id, Record())
+        launch = _launch(record, members, _reports(job, launch_id, members, is_last))
+        siblings = Siblings.of(members, launch.reports)
+        its_runs = [node_run(node, launch, siblings, attempt) for node in members]
+        its_runs += missing_runs(job, launch_id, launch, members if launch_id else nodes, attempt)
+        spans.append(_span(record, its_runs, history if is_last else None))
+        runs += with_waste(its_runs, *spans[-1])
     runs.sort(key=lambda run: (natural_order(run.node), run.attempt))
 
     last = job.launches.get(order[-1], Record())
+    clients = (node.stdout.client or (node.result and node.result.client) or None for node in nodes)
+    batch_jobs = [last.text("batch_job"), history.batch_job if history else None]
+    batch_jobs += (node.stderr.batch_job for node in nodes)
     return Glidein(
         job=files.job,
         entry=files.entry,
         directory=as_text(files.directory),
-        frontend=_first(node.stdout.client or (node.result and node.result.client) or None for node in nodes),
-        site=last.text("site"),
-        batch_job=last.text("batch_job"),
-        started=min(filter(None, (last.number("started"), *(run.started for run in runs))), default=None),
-        ended=max(filter(None, (last.number("ended"), *(run.ended or run.last_alive for run in runs))), default=None),
+        frontend=_first([*clients, history.frontend if history else None]),
+        site=clean_or_none(last.text("site")),
+        batch_job=_first([*batch_jobs, _batch_job_in_name(files)]),
+        started=min(filter(None, (started for started, _ in spans)), default=None),
+        ended=max(filter(None, (ended for _, ended in spans)), default=None),
         nodes=tuple(runs),
-        notes=_notes(job, bool(runs)),
+        history=history,
+        messages=_fold_messages(job),
+        notes=_notes(job, bool(runs), history),
         problems=tuple(job.problems),
     )
 
 
-def _first(values: Iterable[str | None]) -> str | None:
-    return next(filter(None, values), None)
+def _read_nodes(job: JobSources, rules: Sequence[Rule]) -> list[NodeFacts]:
+    if job.nodes:
+        nodes = [read_facts(sources) for sources in job.nodes.values()]
+        for node in nodes:
+            node.findings += apply_rules(job.nodes[node.node], rules)
+        return nodes
+    nodes = read_shared_stream(job, lambda: _reports(job, "", [], is_last=True))
+    # In a shared file a match could be any node's.
+    if len(nodes) == 1:
+        nodes[0].findings += apply_rules(job.whole_streams(nodes[0].node), rules)
+    return nodes
+
+
+def _reports(job: JobSources, launch_id: str, members: list[NodeFacts], is_last: bool) -> Reports:
+    reports = Reports()
+    only = members[0].node if len(members) == 1 else None
+    # Each attempt has its own messages. The job's own streams start afresh, so they are the last one's.
+    own = [path for path in job.streams if path.name == names.MESSAGES_PREFIX + launch_id]
+    for path in (*own, *(path for path in job.streams if is_last and path.parent == job.files.directory)):
+        reports.add(as_text(path.name), parse_messages(job.streams[path].outside), only)
+    for node in members:
+        reports.add(node.stderr_name, node.messages, node.node)
+    return reports
 
 
 def _launch(record: Record, members: list[NodeFacts], reports: Reports) -> Launch:
@@ -62,66 +108,44 @@ def _launch(record: Record, members: list[NodeFacts], reports: Reports) -> Launc
     return Launch(reports, record, max(filter(None, signs), default=None), min(filter(None, stops), default=None))
 
 
-def _node_run(node: NodeFacts, launch: Launch, attempt: int) -> NodeRun:
-    verdict = judge(node, launch)
-    record, ending, result = node.record, node.stdout.ending, node.result
-    exit_code = record.number("exit_code")
-    dropped = sum(record.number(f"dropped.{stream}") or 0 for stream in ("stdout", "stderr"))
-    return NodeRun(
-        node=node.node,
-        host=node.host or (None if node.node == UNNAMED_NODE else node.node.partition(".")[0]),
-        outcome=verdict.outcome,
-        failure_class=verdict.failure_class,
-        script=verdict.script,
-        cause=verdict.cause[:QUOTE_CHARACTERS] if verdict.cause else None,
-        jobs=node.stdout.jobs,
-        findings=(*node.findings, *([Finding.TRUNCATED] if dropped else [])),
-        dropped_bytes=dropped,
-        exit_code=ending.code if exit_code is None and ending else exit_code,
-        signal=record.number("signal"),
-        attempt=attempt,
-        started=record.number("started") or node.stdout.started or (result.started if result else None),
-        validated=node.stdout.condor_start_time,
-        ended=record.number("ended") or (ending.time if ending else None) or (result.ended if result else None),
-        last_alive=node.last_alive,
-        evidence=tuple(filter(None, verdict.evidence)),
-        problems=tuple(node.problems),
+def _span(record: Record, runs: list[NodeRun], history: History | None) -> tuple[int | None, int | None]:
+    """The factory learns of a start or an end minutes late, so its times serve only where the nodes left none."""
+    starts = [record.number("started"), *(run.started for run in runs)]
+    ends = [record.number("ended"), *(run.ended or run.last_alive for run in runs)]
+    if history and not record.text("ended") and not all(run.ended or run.last_alive for run in runs):
+        ends.append(history.ended)
+    started, ended = min(filter(None, starts), default=None), max(filter(None, ends), default=None)
+    return started or (history.started if history else None), ended or (history.ended if history else None)
+
+
+def _first(values: Iterable[str | None]) -> str | None:
+    return clean_or_none(next(filter(None, values), None))
+
+
+def _batch_job_in_name(files: JobFiles) -> str | None:
+    match = _BATCH_FILE.fullmatch(files.stdout or files.stderr or "")
+    return match and (match[1] or match[2])
+
+
+def _fold_messages(job: JobSources) -> tuple[Said, ...]:
+    def holds_no_payload(path: Path) -> bool:
+        return bool(job.nodes) and path != job.files.path(job.files.stdout)
+
+    return fold_lines(
+        (as_text(path.name), line)
+        for path, stream in job.streams.items()
+        for line in scheduler_lines(stream.outside, all_lines=holds_no_payload(path))
     )
 
 
-def _missing_runs(
-    job: JobSources, launch_id: str, launch: Launch, members: list[NodeFacts], attempt: int
-) -> list[NodeRun]:
-    opening = job.stream(job.files.stdout)
-    expected = (launch.record.text("expected") or "").split()[:MOST_HOSTS] or opening.expected
-    # The scheduler may know the nodes by other names than they know themselves.
-    if len({short_name(node.node) for node in members}) >= len(expected):
-        return []
-    present = {name for node in members for name in node.names}
-    if launch.record.text("expected"):
-        listed = cite(names.LAUNCH_PREFIX + launch_id, launch.record.quote("expected"))
-    else:
-        listed = cite(as_text(job.files.stdout or ""), Quote(1, f"{len(expected)} node(s) expected"))
-    # If the folder cannot be listed, a node's files may well be in it.
-    blind = bool(job.folder_problem) and not opening.summary
-    return [_missing_run(host, launch, listed, attempt, blind) for host in expected if short_name(host) not in present]
-
-
-def _missing_run(host: str, launch: Launch, listed: Evidence, attempt: int, blind: bool) -> NodeRun:
-    node = host.partition(".")[0] if short_name(host) != host.lower() else host
-    if blind:
-        return NodeRun(node, host, attempt=attempt)
-    report = launch.reports.of_node([short_name(host)], *Event)
-    cause = "never started"
-    if report:
-        cause = "cannot see the sandbox" if report.message.event == Event.NO_SANDBOX else report.message.what
-    evidence = (report.evidence, listed) if report else (listed,)
-    return NodeRun(node, host, Outcome.MISSING, cause=cause, attempt=attempt, evidence=evidence)
-
-
-def _notes(job: JobSources, has_nodes: bool) -> tuple[str, ...]:
+def _notes(job: JobSources, has_nodes: bool, history: History | None) -> tuple[str, ...]:
     notes = [*job.notes, *itertools.chain.from_iterable(stream.remarks for stream in job.streams.values())]
     if not has_nodes and not job.problems:
         last = next(filter(None, (stream.outside.last_line() for stream in reversed(job.streams.values()))), None)
-        notes.append(f"no glidein started; the last output is: {last.text}" if last else "the job returned no output")
-    return tuple(note[:QUOTE_CHARACTERS] for note in dict.fromkeys(notes))
+        if last:
+            notes.append(f"no glidein started; the last output is: {clean(last.text)}")
+        elif history and (history.state != State.COMPLETED or not job.streams):
+            notes.append(_WITHOUT_FILES[State(history.state)])
+        else:
+            notes.append("the job returned no output")
+    return tuple(map(clean, list(dict.fromkeys(notes))[-_MOST_NOTES:]))

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from signal import Signals
 
-from factory_collector.diagnose.facts import NodeFacts, Reports, cite
+from factory_collector.diagnose.evidence import cite
+from factory_collector.diagnose.facts import NodeFacts
 from factory_collector.diagnose.model import Evidence, Outcome
+from factory_collector.diagnose.reports import Report, Reports
 from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import Event
 from factory_collector.parse.stderr import script_name
@@ -49,6 +51,9 @@ def judge(node: NodeFacts, launch: Launch) -> Verdict:
 def _never_started(node: NodeFacts, launch: Launch) -> Verdict | None:
     if (cause := node.record.text("cause")) and not node.record.text("started"):
         return Verdict(Outcome.MISSING, cause, (node.cite_record("cause"),))
+    silent = not (node.record.fields or node.last_output or node.last_error or node.stdout.is_glidein or node.problems)
+    if silent and (report := launch.reports.of_node(node.names, Event.LAUNCH_FAILURE)):
+        return Verdict(Outcome.MISSING, report.message.what, (report.evidence,))
     return None
 
 
@@ -92,10 +97,10 @@ def _was_stopped(node: NodeFacts, launch: Launch) -> Verdict | None:
         return _stop_verdict(node, launch, record.number("stopped"), node.cite_record(key))
     if record.number("signal"):
         if launch.first_stop is None and not launch.reports.of_job(Event.TIME_LIMIT):
-            return _own_signal(node)
+            return _own_signal(node, launch)
         moment = launch.first_stop or launch.last_seen
         if moment and (record.number("ended") or moment) < moment - _SIGNAL_SPREAD:
-            return _own_signal(node)
+            return _own_signal(node, launch)
         return _stop_verdict(node, launch, record.number("ended"), node.cite_record("signal"))
     if line := _killed_line(node):
         return _stop_verdict(node, launch, None, line)
@@ -110,8 +115,10 @@ def _killed_line(node: NodeFacts) -> Evidence | None:
     return cite(node.stderr_name, node.stderr.killed) if node.stderr.killed else None
 
 
-def _own_signal(node: NodeFacts) -> Verdict:
+def _own_signal(node: NodeFacts, launch: Launch) -> Verdict:
     number = node.record.number("signal") or 0
+    if number == Signals.SIGKILL and (report := launch.reports.of_node(node.names, Event.OUT_OF_MEMORY)):
+        return Verdict(Outcome.KILLED, "out of memory", (report.evidence, node.cite_record("signal")))
     name = f" ({Signals(number).name})" if number in list(Signals) else ""
     return Verdict(Outcome.KILLED, f"signal {number}{name}", (node.cite_record("signal"),))
 
@@ -133,6 +140,8 @@ def _stop_verdict(node: NodeFacts, launch: Launch, moment: int | None, own: Evid
 
 
 def _cancel_cause(what: str) -> str:
+    if what and not what.startswith(("DUE", "WITH")):
+        return f"killed by PBS: {what}"
     return f"cancelled {what.lower()}".strip()
 
 
@@ -170,21 +179,34 @@ def _fell_silent(node: NodeFacts, launch: Launch) -> Verdict:
         return Verdict(None)  # Its ending may be in the file that cannot be read.
     if report := reports.of_node(node.names, Event.NODE_FAILURE):
         return Verdict(Outcome.LOST, "the scheduler reported a node failure", (report.evidence, last))
-    if report := reports.of_node(node.names, Event.OUT_OF_MEMORY):
+    # Slurm also reports the memory of a task that lived on, when the step ends.
+    if (report := reports.of_node(node.names, Event.OUT_OF_MEMORY)) and not _ended_with_the_job(report, reports):
         return Verdict(Outcome.KILLED, "out of memory", (report.evidence, last))
-    if not alive or not _long_before(alive, launch):
+    died = reports.of_node(node.names, Event.TASK_SIGNAL)
+    if not (died and _died_first(died, reports)) and (not alive or not _long_before(alive, launch)):
         if limit := reports.of_job(Event.TIME_LIMIT):
             return Verdict(Outcome.WALLTIME, None, (limit.evidence,))
         if cancelled := reports.of_job(Event.CANCELLED):
             return Verdict(Outcome.KILLED, _cancel_cause(cancelled.message.what), (cancelled.evidence,))
         if launch.record.text("stopped"):
             return _stop_verdict(node, launch, launch.record.number("stopped"), last)
-    if report := reports.of_node(node.names, Event.TASK_SIGNAL):
-        return Verdict(Outcome.KILLED, report.message.what.lower(), (report.evidence, last))
+    if died:
+        return Verdict(Outcome.KILLED, died.message.what.lower(), (died.evidence, last))
     heartbeat = node.cite_record("alive") if node.record.text("alive") else None
     in_script = node.stdout.last_script if not node.stdout.condor_started else None
     script = script_name(in_script.text.partition(") ")[2]) if in_script else None
     return Verdict(Outcome.LOST, "no end was recorded", (heartbeat, last), script=script)
+
+
+def _ended_with_the_job(report: Report, reports: Reports) -> bool:
+    limit = reports.of_job(Event.TIME_LIMIT)
+    return bool(limit and limit.precedes(report))
+
+
+def _died_first(died: Report, reports: Reports) -> bool:
+    """The signals with which a job is stopped can be reported a moment before the stop itself. No other can."""
+    stop = reports.of_job(Event.TIME_LIMIT) or reports.of_job(Event.CANCELLED)
+    return bool(stop and died.precedes(stop)) and died.message.what not in ("Terminated", "Broken pipe", "signal 15")
 
 
 _RULES: tuple[Callable[[NodeFacts, Launch], Verdict | None], ...] = (

@@ -1,50 +1,116 @@
 """Glideins that have no per-node logs: an ordinary one of one node, or several that wrote into one file."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 
-from factory_collector.diagnose.facts import NodeFacts, add_streams
-from factory_collector.diagnose.model import Finding
+from factory_collector.diagnose.evidence import cite, clean
+from factory_collector.diagnose.facts import NodeFacts, add_daemon_logs, add_streams
+from factory_collector.diagnose.model import Evidence, Finding, Noted
+from factory_collector.diagnose.node_logs import encoded_logs, peek_host
+from factory_collector.diagnose.reports import Reports
 from factory_collector.diagnose.sources import JobSources
+from factory_collector.diagnose.work import Work
+from factory_collector.discover.reading import UnreadableError
 from factory_collector.discover.tree import as_text
 from factory_collector.parse.hostlist import short_name
+from factory_collector.parse.scheduler import Event
 from factory_collector.parse.stdout import GlideinStdout
+from factory_collector.parse.text import Text
+from factory_collector.parse.xml_result import XML_BYTES, XmlResult, parse_xml_result
 
 UNNAMED_NODE = "unknown"
+_NAMES_A_NODE = (Event.TASK_EXIT, Event.TASK_SIGNAL, Event.OUT_OF_MEMORY, Event.NODE_FAILURE)
 
 
-def read_shared_stream(job: JobSources) -> list[NodeFacts]:
-    stdout, stderr = job.stream(job.files.stdout).outside, job.stream(job.files.stderr).outside
+def read_shared_stream(job: JobSources, reports: Callable[[], Reports]) -> list[NodeFacts]:
+    stdout, stderr = job.stream(job.files.stdout).outside, job.stream(job.files.stderr or job.files.stdout).outside
     whole = NodeFacts(
         UNNAMED_NODE,
         stdout_name=as_text(job.files.stdout or ""),
         stderr_name=as_text(job.files.stderr or job.files.stdout or ""),
     )
-    # A batch system may have joined the two streams.
-    add_streams(whole, stdout, stderr if job.files.stderr else stdout)
-    if len(whole.stdout.hosts) > 1:
-        return _split(whole)
-    if not (whole.stdout.is_glidein or whole.result or whole.stderr.failure or whole.stdout.hosts):
-        return []
-    whole.node = whole.host.partition(".")[0] or UNNAMED_NODE if whole.host else UNNAMED_NODE
+    add_streams(whole, stdout, stderr)
+    if len(whole.stdout.hosts) > 1 or (not whole.stdout.hosts and whole.stderr.glideins > 1):
+        return _split(job, whole, stdout, reports())
+    if not (whole.stdout.is_glidein or whole.result or whole.stderr.glideins or whole.stderr.failure or whole.host):
+        # Without a glidein's output, the scheduler's messages are all there is to know of the nodes.
+        return [NodeFacts(host) for host in reports().hosts(*_NAMES_A_NODE, Event.LAUNCH_FAILURE)]
+    whole.node = _node_name(whole.host)
     whole.problems = list(job.problems)
     job.problems.clear()
+    add_daemon_logs(whole, job.whole_streams(whole.node))
     return [whole]
 
 
-def _split(whole: NodeFacts) -> list[NodeFacts]:
-    """Give each glidein only what names its host: its XML result, and the ending line just before that."""
-    unclaimed = list(whole.stdout.results)
+def _node_name(host: str | None) -> str:
+    return clean(host or "").partition(".")[0] or UNNAMED_NODE
+
+
+def _split(job: JobSources, whole: NodeFacts, stdout: Text, reports: Reports) -> list[NodeFacts]:
+    """Give each glidein only what names its host: its XML result, the ending line before that, and its daemon logs."""
+    plain = defaultdict(list)
+    for placed in whole.stdout.results:
+        if placed.result.status:
+            plain[short_name(placed.result.host or "")].append(placed)
+    encoded, work = _read_blocks(job, whole)
+    hosts = whole.stdout.hosts or [result.host or "" for results in encoded.values() for result, _ in results]
+    for key, results in encoded.items():
+        # Other nodes' lines can get into a plain result, but the checksum of an encoded one shows that it is whole.
+        agree = [placed.result.status for placed in plain[key]] == [result.status for result, _ in results]
+        (results if agree or len(results) < len(plain[key]) else plain[key]).clear()
+    times_run = Counter(map(short_name, hosts))
+    header = stdout.data.find(b"\nRunning on ")
+    mark = Noted(Finding.INTERLEAVED, cite(whole.stdout_name, stdout.quote(header), "stdout") if header >= 0 else None)
     runs: Counter[str] = Counter()
     nodes = []
-    for host in whole.stdout.hosts:
-        node = host.partition(".")[0] or UNNAMED_NODE
-        runs[node] += 1
-        own = next((placed for placed in unclaimed if short_name(placed.result.host or "") == short_name(host)), None)
-        stdout = GlideinStdout(is_glidein=True, hosts=(host,), client=whole.stdout.client)
-        if own:
-            unclaimed.remove(own)
-            stdout = replace(stdout, results=(own,), ending=own.ending, started=own.result.started)
-        name = node if runs[node] == 1 else f"{node}.{runs[node]}"
-        nodes.append(NodeFacts(name, stdout=stdout, stdout_name=whole.stdout_name, findings=[Finding.INTERLEAVED]))
-    return nodes
+    for host in hosts:
+        key, name = short_name(host), _node_name(host)
+        runs[name] += 1
+        node = NodeFacts(name if runs[name] == 1 else f"{name}.{runs[name]}", findings=[mark])
+        node.stdout_name, node.stderr_name = whole.stdout_name, whole.stderr_name
+        node.stdout = GlideinStdout(is_glidein=True, hosts=(host,), client=whole.stdout.client)
+        node.stderr = replace(whole.stderr, failure=None, killed=None, result=None, result_quote=None)
+        # Several glideins of one host cannot be told apart, so each takes the host's next result.
+        if plain[key]:
+            own = plain[key].pop(0)
+            node.stdout = replace(node.stdout, results=(own,), ending=own.ending, started=own.result.started)
+        elif encoded[key]:
+            result, node.encoded_result_evidence = encoded[key].pop(0)
+            node.stderr = replace(node.stderr, result=result)
+        if times_run[key] == 1:
+            node.work = work.get(key, node.work)
+        nodes.append(node)
+    absent = [host for host in reports.hosts(Event.LAUNCH_FAILURE) if host not in times_run]
+    launched = (
+        host for host in absent if (report := reports.of_node([host], *Event)) and "srun" in report.evidence.text
+    )
+    job.notes += whole.notes
+    return nodes + [NodeFacts(host) for host in launched]
+
+
+def _read_blocks(
+    job: JobSources, whole: NodeFacts
+) -> tuple[dict[str, list[tuple[XmlResult, Evidence]]], dict[str, Work]]:
+    results: dict[str, list[tuple[XmlResult, Evidence]]] = defaultdict(list)
+    work: dict[str, Work] = defaultdict(Work)
+    doubts: list[str] = []
+    try:
+        for log in encoded_logs(job.whole_streams("one of the nodes"), doubts.append):
+            host, chunks = peek_host(log.chunks)
+            if log.type == "xml":
+                text = Text.from_chunks(chunks)
+                result = parse_xml_result(text.data[:XML_BYTES])
+                if result.status and result.host:
+                    evidence = cite(log.source.name, text.quote(max(0, text.data.rfind(b"<status>"))), "xml")
+                    results[short_name(result.host)].append((result, evidence))
+            elif host:
+                work[short_name(host)].add(log._replace(chunks=chunks))
+            elif log.type.startswith("starter"):
+                doubts.append("")
+    except UnreadableError:
+        doubts.append("")
+    for text_of_doubt in filter(None, doubts):
+        whole.note(text_of_doubt)
+    # The StarterLog that could not be read or placed may be anyone's.
+    return results, {host: replace(its, jobs=None) if doubts else its for host, its in work.items()}

@@ -45,6 +45,7 @@ class NodeSources:
     record_file: Path | None = None
     record: Record | None = None
     saved_logs: Source | None = None
+    shares_with_others: bool = False
 
 
 @dataclass
@@ -58,6 +59,11 @@ class JobSources:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     folder_problem: str | None = None
+
+    def whole_streams(self, node: str, shared: bool = False) -> NodeSources:
+        """The job's own streams as those of a node. A batch system may have joined the two."""
+        stdout, stderr = self.files.path(self.files.stdout), self.files.path(self.files.stderr or self.files.stdout)
+        return NodeSources(node, _source(stdout), _source(stderr), shares_with_others=shared)
 
     def stream(self, name: str | None) -> JobStream:
         return self.streams.get(self.files.directory / name, JobStream()) if name else JobStream()
@@ -80,17 +86,18 @@ def read_record(path: Path, problems: list[str]) -> Record:
     return record
 
 
-def nodes_in_folder(listing: FolderListing) -> dict[str, NodeSources]:
-    def source(path: Path | None) -> Source | None:
-        return Source(path) if path else None
+def _source(path: Path | None) -> Source | None:
+    return Source(path) if path else None
 
+
+def nodes_in_folder(listing: FolderListing) -> dict[str, NodeSources]:
     return {
         node: NodeSources(
             node,
-            stdout=source(paths.get(names.STDOUT_PREFIX)),
-            stderr=source(paths.get(names.STDERR_PREFIX)),
+            stdout=_source(paths.get(names.STDOUT_PREFIX)),
+            stderr=_source(paths.get(names.STDERR_PREFIX)),
             record_file=paths.get(names.RECORD_PREFIX),
-            saved_logs=source(paths.get(names.DAEMON_LOGS_PREFIX)),
+            saved_logs=_source(paths.get(names.DAEMON_LOGS_PREFIX)),
         )
         for node, paths in listing.nodes.items()
     }
@@ -105,6 +112,7 @@ def gather_sources(files: JobFiles) -> JobSources:
         except UnreadableError as error:
             job.folder_problem = str(error)
             job.problems.append(job.folder_problem)
+    job.notes += listing.left_out
     job.nodes = nodes_in_folder(listing)
     job.launches = {launch: read_record(path, job.problems) for launch, path in listing.launches.items()}
     for path in (files.path(files.stdout), files.path(files.stderr), *listing.messages):

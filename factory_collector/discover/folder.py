@@ -9,6 +9,9 @@ from factory_collector.discover.reading import UnreadableError, open_folder
 from factory_collector.discover.tree import JobFiles, as_text
 from glidein_plugin import names
 
+MOST_FILES = 80000
+MOST_ATTEMPTS = 10
+
 _NODE_PREFIXES = (names.STDOUT_PREFIX, names.STDERR_PREFIX, names.RECORD_PREFIX, names.DAEMON_LOGS_PREFIX)
 
 
@@ -19,6 +22,7 @@ class FolderListing:
     nodes: dict[str, dict[str, Path]] = field(default_factory=dict)
     launches: dict[str, Path] = field(default_factory=dict)
     messages: list[Path] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
 
 def list_folder(folder: Path) -> FolderListing:
@@ -26,7 +30,9 @@ def list_folder(folder: Path) -> FolderListing:
     listing = FolderListing()
     with open_folder(folder) as descriptor:
         file_names = sorted(os.listdir(descriptor))
-    for name in file_names:
+    if len(file_names) > MOST_FILES:
+        listing.left_out.append(f"the folder has {len(file_names):,} files; only the first {MOST_FILES:,} were read")
+    for name in file_names[:MOST_FILES]:
         kind, dot, rest = name.partition(".")
         if not rest:
             continue
@@ -36,24 +42,29 @@ def list_folder(folder: Path) -> FolderListing:
             listing.launches[as_text(rest)] = folder / name
         elif kind + dot == names.MESSAGES_PREFIX:
             listing.messages.append(folder / name)
+    if max(len(listing.messages), len(listing.launches)) > MOST_ATTEMPTS:
+        listing.left_out.append(f"the job has over {MOST_ATTEMPTS} attempts; only the last ones were told apart")
+        listing.launches = dict(list(listing.launches.items())[-MOST_ATTEMPTS:])
+        del listing.messages[:-MOST_ATTEMPTS]
     return listing
 
 
-def fingerprint(files: JobFiles) -> str:
-    """Return a digest that changes when any of a glidein's files does, in content or in permissions."""
-    states = [_state(name, os.path.join(files.directory, name), None) for name in (files.stdout, files.stderr) if name]
+def fingerprint(files: JobFiles, salt: str = "") -> tuple[str, int]:
+    """Return a digest that changes when any of a glidein's files does, in content or permissions, and their number."""
+    directory = os.fspath(files.directory)
+    states = [name + file_state(f"{directory}/{name}") for name in (files.stdout, files.stderr) if name]
     if files.folder:
         try:
-            with open_folder(files.directory / files.folder) as descriptor:
-                states += [files.folder, *(_state(name, name, descriptor) for name in sorted(os.listdir(descriptor)))]
+            with open_folder(files.directory / files.folder) as folder:
+                states += [files.folder, *(name + file_state(name, folder) for name in sorted(os.listdir(folder)))]
         except UnreadableError as error:
             states.append(str(error))
-    return hashlib.blake2b(os.fsencode("\0".join(states)), digest_size=12).hexdigest()
+    return hashlib.blake2b(os.fsencode("\0".join([salt, *states])), digest_size=12).hexdigest(), len(states)
 
 
-def _state(name: str, path: str, folder: int | None) -> str:
+def file_state(path: str, folder: int | None = None) -> str:
     try:
         status = os.lstat(path, dir_fd=folder)
     except OSError as error:
-        return f"{name} {error.errno}"
-    return f"{name} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        return f" {error.errno}"
+    return f" {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

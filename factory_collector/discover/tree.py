@@ -1,14 +1,25 @@
 """Walks a factory's client log tree."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 
 from glidein_plugin import names
 from glidein_plugin.errors import InputError
 
 OnError = Callable[[Path, str], None]
+_PBS_FILE = re.compile(r"(?P<name>.+)\.[oe](?P<job>[0-9]+)", re.DOTALL)
+
+
+class Part(IntEnum):
+    """The bits of ``JobFiles.parts``."""
+
+    STDOUT = 1
+    STDERR = 2
+    FOLDER = 4
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,17 @@ class JobFiles:
     def entry(self) -> str:
         return as_text(self.directory.name.removeprefix("entry_"))
 
+    @property
+    def parts(self) -> int:
+        return Part.STDOUT * bool(self.stdout) | Part.STDERR * bool(self.stderr) | Part.FOLDER * bool(self.folder)
+
+    def arrival(self) -> int | None:
+        name = self.stdout or self.stderr or self.folder
+        try:
+            return min(max(0, int(os.lstat(self.directory / name).st_mtime)), 10**11) if name else None
+        except OSError:
+            return None
+
     def path(self, name: str | None) -> Path | None:
         return self.directory / name if name else None
 
@@ -34,7 +56,8 @@ class Directory:
     """One directory of the tree, with the glideins in it."""
 
     path: Path
-    jobs: tuple[JobFiles, ...]
+    jobs: tuple[JobFiles, ...] = ()
+    event_logs: tuple[str, ...] = ()
 
 
 def as_text(name: str | Path) -> str:
@@ -59,15 +82,18 @@ def walk_tree(root: Path, on_error: OnError) -> Iterator[Directory]:
 def list_directory(path: Path) -> tuple[Directory, list[Path]]:
     """Return the glideins of one directory, and the directories to look in next."""
     parts: dict[str, dict[str, str]] = {}
-    children = []
+    children, event_logs = [], []
     with os.scandir(path) as entries:
         for entry in entries:
             if match := names.FACTORY_FILE.fullmatch(entry.name):
                 parts.setdefault(f"{match['cluster']}.{match['proc']}", {})[match["kind"]] = entry.name
+            elif names.EVENT_LOG.fullmatch(entry.name):
+                event_logs.append(entry.name)
             elif entry.is_dir(follow_symlinks=False):
                 children.append(path / entry.name)
     jobs = (JobFiles(path, job, part.get("out"), part.get("err"), part.get("nodes")) for job, part in parts.items())
-    return Directory(path, tuple(sorted(jobs, key=lambda files: job_number(files.job)))), children
+    in_order = tuple(sorted(jobs, key=lambda files: job_number(files.job)))
+    return Directory(path, in_order, tuple(sorted(event_logs))), children
 
 
 def job_number(job: str) -> tuple[int, int]:
@@ -94,7 +120,11 @@ def job_at(given: Path) -> JobFiles:
         files = _existing(sandbox, as_text(sandbox.name), *sandbox_parts)
         if files.stdout or files.folder:
             return files
+    if (pbs := _PBS_FILE.fullmatch(path.name)) and not path.is_dir():
+        return _existing(path.parent, pbs["job"], *(f"{pbs['name']}.{stream}{pbs['job']}" for stream in "oe"))
     stem = path.stem
+    if path.suffix in (".OU", ".ER"):
+        return _existing(path.parent, as_text(stem), f"{stem}.OU", f"{stem}.ER")
     if path.suffix in (".out", ".err", names.NODES_SUFFIX):
         return _existing(path.parent, as_text(stem), f"{stem}.out", f"{stem}.err", stem + names.NODES_SUFFIX)
     if not path.is_dir():

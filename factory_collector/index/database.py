@@ -1,8 +1,9 @@
 """Where the index is, and how it is opened."""
 
+import fcntl
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -47,3 +48,21 @@ def transaction(connection: Connection, *, write: bool = True) -> Iterator[None]
     with connection:
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         yield
+
+
+@contextmanager
+def sole_writer(connection: Connection, on_wait: Callable[[], None] | None = None) -> Iterator[None]:
+    """Wait until no other process is indexing. Readers are not held up, and a killed process leaves no lock."""
+    path = os.fsdecode(connection.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()[0])
+    # Read access is enough to lock, so it does not matter who made the file.
+    descriptor = os.open(f"{path}.lock", os.O_RDONLY | os.O_CREAT, 0o644)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if on_wait:
+                on_wait()
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

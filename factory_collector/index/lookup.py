@@ -1,4 +1,4 @@
-"""Reads from the index."""
+"""Reads glideins and their nodes from the index."""
 
 import json
 import os
@@ -6,12 +6,15 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from factory_collector.diagnose.model import Glidein
 from factory_collector.index.database import Connection
+from factory_collector.index.filters import Filters
 from factory_collector.index.rows import to_glidein, to_run
 
 _SELECT = "SELECT glideins.*, path FROM glideins JOIN directories ON directories.id = directory_id"
+_NEWEST_FIRST = "ORDER BY time DESC, cluster DESC, entry DESC, job DESC"
 
 
 @dataclass(frozen=True)
@@ -24,28 +27,35 @@ class Listed:
     time: int
     node_count: int
     outcomes: dict[str, int]
+    findings: dict[str, int]
+    wasted_seconds: int | None
+    worst_nodes: str | None
+    worst_cause: str | None
     unreadable: int
+    had_logs: bool
     logs_removed: bool
 
 
-@dataclass(frozen=True)
-class Filters:
-    """Which glideins to list. An empty field lets all through."""
+class Searchable(NamedTuple):
+    """A glidein whose logs were there when it was last indexed. ``nodes`` is None where all are meant."""
 
-    entries: tuple[str, ...] = ()
-    outcomes: tuple[str, ...] = ()
+    directory: Path
+    job: str
+    node_count: int
+    only_node: str | None
+    nodes: frozenset[str] | None
 
 
 def _listed(row: sqlite3.Row) -> Listed:
     return Listed(
-        id=row["id"],
         glidein=to_glidein(row),
         directory=Path(os.fsdecode(row["path"])),
-        time=row["time"],
-        node_count=row["node_count"],
         outcomes=json.loads(row["outcomes"]),
-        unreadable=row["unreadable"],
-        logs_removed=bool(row["logs_removed"]),
+        findings=json.loads(row["findings"]),
+        had_logs=row["logs"] != "none",
+        logs_removed=row["logs"] == "removed",
+        **{key: row[key] for key in ("id", "time", "node_count", "wasted_seconds", "unreadable")},
+        **{key: row[key] for key in ("worst_nodes", "worst_cause")},
     )
 
 
@@ -55,24 +65,59 @@ def find_jobs(connection: Connection, cluster: int) -> list[Listed]:
 
 def list_glideins(connection: Connection, filters: Filters, limit: int | None = None) -> Iterator[Listed]:
     """Yield glideins, newest first."""
-    conditions = ["1"]
-    values: list[object] = []
-    if filters.entries:
-        conditions.append(f"entry IN ({_marks(filters.entries)})")
-        values += filters.entries
-    if filters.outcomes:
-        conditions.append(
-            f"EXISTS (SELECT 1 FROM runs WHERE glidein_id = glideins.id AND outcome IN ({_marks(filters.outcomes)}))"
-        )
-        values += filters.outcomes
-    query = f"{_SELECT} WHERE {' AND '.join(conditions)} ORDER BY time DESC, glideins.id DESC LIMIT ?"
+    condition, values = filters.for_glideins()
+    # The inner query needs only the index on time, however many glideins it has to pass over.
+    chosen = f"SELECT id FROM glideins WHERE {condition} {_NEWEST_FIRST} LIMIT ?"
+    query = f"{_SELECT} WHERE glideins.id IN ({chosen}) {_NEWEST_FIRST}"
     return map(_listed, connection.execute(query, [*values, limit or -1]))
-
-
-def _marks(values: tuple[str, ...]) -> str:
-    return ", ".join("?" * len(values))
 
 
 def with_nodes(connection: Connection, listed: Listed) -> Glidein:
     rows = connection.execute("SELECT * FROM runs WHERE glidein_id = ? ORDER BY position", (listed.id,))
     return replace(listed.glidein, nodes=tuple(map(to_run, rows)))
+
+
+def list_searchable(connection: Connection, filters: Filters) -> list[Searchable]:
+    """Return the glideins to search, newest first."""
+    condition, values = filters.for_glideins()
+    on_runs, run_values = filters.for_runs()
+    nodes = f"(SELECT json_group_array(node) FROM runs WHERE glidein_id = glideins.id AND {on_runs})"
+    rows = connection.execute(
+        f"""SELECT directory_id, job, node_count,
+                   (SELECT node FROM runs WHERE glidein_id = glideins.id AND position = 0 AND node_count = 1),
+                   {nodes if filters.chooses_nodes else "NULL"}
+            FROM glideins WHERE logs = 'present' AND {condition} {_NEWEST_FIRST}""",
+        [*run_values, *values],
+    ).fetchall()
+    paths = {id_: Path(os.fsdecode(path)) for id_, path in connection.execute("SELECT id, path FROM directories")}
+    return [
+        Searchable(paths[directory], job, count, only, None if chosen is None else frozenset(json.loads(chosen)))
+        for directory, job, count, only, chosen in rows
+    ]
+
+
+def healthy_neighbours(connection: Connection, entry: str, time: int, limit: int) -> list[Listed]:
+    """Return the entry's glideins without trouble that ended closest to ``time``, and whose logs are there."""
+    found = [
+        _listed(row)
+        for side, order in (("<=", "DESC"), (">", "ASC"))
+        for row in connection.execute(
+            f"""{_SELECT} WHERE entry = ? AND time {side} ? AND logs = 'present' AND node_count > 0
+                AND worst_nodes IS NULL AND NOT instr(tags, ',interleaved,') ORDER BY time {order} LIMIT ?""",
+            (entry, time, limit),
+        )
+    ]
+    return sorted(found, key=lambda listed: abs(listed.time - time))[:limit]
+
+
+def names_in_use(connection: Connection, column: str) -> list[str]:
+    """Return the entries or frontends of the newest glideins."""
+    assert column in ("entry", "frontend")
+    newest = f"SELECT {column} FROM glideins ORDER BY time DESC LIMIT 50000"
+    return [name for (name,) in connection.execute(f"SELECT DISTINCT {column} FROM ({newest}) ORDER BY 1") if name]
+
+
+def jobs_starting_with(connection: Connection, prefix: str, limit: int) -> list[str]:
+    entry, slash, job = prefix.rpartition("/")
+    query = "SELECT job FROM glideins WHERE (? OR entry = ?) AND substr(job, 1, ?) = ? ORDER BY time DESC LIMIT ?"
+    return [entry + slash + found for (found,) in connection.execute(query, (not slash, entry, len(job), job, limit))]

@@ -2,17 +2,33 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any
 
-from factory_collector.diagnose.model import Evidence, Glidein, NodeRun, Outcome
+from factory_collector.diagnose.groups import group_nodes
+from factory_collector.diagnose.model import Evidence, Glidein, History, Incident, NodeRun, Outcome, Said
+from factory_collector.parse.hostlist import short_name
 
-RUN_COLUMNS = ("node", "host", "outcome", "failure_class", "script")
-_GLIDEIN_COLUMNS = ("job", "entry", "frontend", "nodes")
+_OWN_RUN_COLUMNS = ("node", "host", "outcome", "failure_class", "script", "cause", "cause_key", "wasted_seconds")
+RUN_COLUMNS = (*_OWN_RUN_COLUMNS, "host_key", "findings", "healthy", "details")
+_OWN_GLIDEIN_COLUMNS = ("job", "entry", "frontend", "nodes", "history")
+TROUBLE_TAG = "!"
 
 
-def _details(item: Glidein | NodeRun, columns: tuple[str, ...]) -> str:
+@dataclass(frozen=True)
+class Rows:
+    """One glidein, ready to be stored."""
+
+    glidein: dict[str, Any]
+    runs: list[tuple[Any, ...]]
+
+
+def tag_list(words: Any) -> str:
+    """Return ``,a,b,``, in which SQL finds a word with ``instr``."""
+    return "".join(f",{word}" for word in words) + ","
+
+
+def _dump(item: Any, columns: tuple[str, ...] = ()) -> str:
     """Return the other fields as JSON. Those at their default are left out, so a new field needs no migration."""
     values = {
         field.name: value
@@ -22,24 +38,64 @@ def _details(item: Glidein | NodeRun, columns: tuple[str, ...]) -> str:
     return json.dumps(values, separators=(",", ":"), default=lambda part: list(vars(part).values()))
 
 
-def glidein_details(glidein: Glidein) -> str:
-    return _details(glidein, _GLIDEIN_COLUMNS)
+def dump_history(history: History | None) -> str | None:
+    return _dump(history) if history else None
 
 
-def run_row(run: NodeRun) -> tuple[str | None, ...]:
-    return (*(getattr(run, column) for column in RUN_COLUMNS), _details(run, RUN_COLUMNS))
+def to_rows(glidein: Glidein) -> Rows:
+    outcomes, findings = glidein.count_outcomes(), glidein.count_findings()
+    worst = next((group for group in group_nodes(glidein) if not group.example.is_healthy), None)
+    values = {
+        "job": glidein.job,
+        "entry": glidein.entry,
+        "frontend": glidein.frontend,
+        "state": glidein.history.state if glidein.history else None,
+        "tags": tag_list([*outcomes, *findings, *([TROUBLE_TAG] if worst else [])]),
+        "node_count": len(glidein.nodes),
+        "outcomes": json.dumps(outcomes, sort_keys=True),
+        "findings": json.dumps(findings, sort_keys=True),
+        "wasted_seconds": glidein.wasted_seconds,
+        "worst_nodes": worst.hosts[:200] if worst else None,
+        "worst_cause": worst.label if worst else None,
+        "unreadable": len(glidein.all_problems),
+        "history": dump_history(glidein.history),
+        "details": _dump(glidein, _OWN_GLIDEIN_COLUMNS),
+    }
+    return Rows(values, [_run_row(run) for run in glidein.nodes])
 
 
-def _load(details: str) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in json.loads(details).items()}
+def _run_row(run: NodeRun) -> tuple[Any, ...]:
+    return (
+        *(getattr(run, column) for column in _OWN_RUN_COLUMNS),
+        short_name(run.host) if run.host else None,
+        tag_list(run.findings),
+        run.is_healthy,
+        _dump(run, (*_OWN_RUN_COLUMNS, "findings")),
+    )
+
+
+def _load(details: str, **parts: Any) -> dict[str, Any]:
+    """``parts`` gives the class of the items of each list that holds objects."""
+    return {
+        key: tuple(parts[key](*item) if key in parts else item for item in value) if isinstance(value, list) else value
+        for key, value in json.loads(details).items()
+    }
+
+
+def load_history(stored: str | None) -> History | None:
+    return History(**_load(stored, incidents=Incident)) if stored else None
+
+
+def split_tags(tags: str) -> tuple[str, ...]:
+    return tuple(filter(None, tags.split(",")))
 
 
 def to_run(row: sqlite3.Row) -> NodeRun:
-    values = {column: row[column] for column in RUN_COLUMNS} | _load(row["details"])
+    values = {column: row[column] for column in _OWN_RUN_COLUMNS} | _load(row["details"], evidence=Evidence)
     values["outcome"] = Outcome(row["outcome"]) if row["outcome"] else None
-    values["evidence"] = tuple(Evidence(*parts) for parts in values.get("evidence", ()))
-    return NodeRun(**values)
+    return NodeRun(**values, findings=split_tags(row["findings"]))
 
 
-def to_glidein(row: sqlite3.Row, runs: Iterable[NodeRun] = ()) -> Glidein:
-    return Glidein(row["job"], row["entry"], frontend=row["frontend"], nodes=tuple(runs), **_load(row["details"]))
+def to_glidein(row: sqlite3.Row) -> Glidein:
+    details = _load(row["details"], messages=Said)
+    return Glidein(row["job"], row["entry"], frontend=row["frontend"], history=load_history(row["history"]), **details)

@@ -20,31 +20,52 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             cluster INTEGER NOT NULL,
             entry TEXT NOT NULL,
             frontend TEXT,
-            time INTEGER NOT NULL,  -- its end, or else when its files arrived
+            state TEXT,  -- from the event log
+            time INTEGER NOT NULL,  -- its end, or else when its files arrived, or else its last event
+            tags TEXT NOT NULL,  -- ",failed,idle,": the outcomes and findings of its nodes
             node_count INTEGER NOT NULL,
-            outcomes TEXT NOT NULL,  -- JSON: the number of nodes with each outcome
+            outcomes TEXT NOT NULL,  -- JSON: the number of nodes with each
+            findings TEXT NOT NULL,
+            wasted_seconds INTEGER,
+            worst_nodes TEXT,  -- the first of its groups, if that is in trouble
+            worst_cause TEXT,
             unreadable INTEGER NOT NULL,  -- the number of files that could not be read
             fingerprint TEXT NOT NULL,
-            had_stdout INTEGER NOT NULL,
-            had_stderr INTEGER NOT NULL,
-            logs_removed INTEGER NOT NULL DEFAULT 0,
+            parts INTEGER NOT NULL,  -- which of stdout, stderr and the folder it had
+            logs TEXT NOT NULL,  -- present, removed or none
+            history TEXT,  -- JSON
             details TEXT NOT NULL,  -- JSON: the fields that no query filters on
             UNIQUE (directory_id, job)
         )""",
         "CREATE INDEX glideins_by_cluster ON glideins (cluster)",
-        "CREATE INDEX glideins_by_time ON glideins (time)",
+        "CREATE INDEX glideins_by_time ON glideins (time, cluster, entry, job, frontend, state, tags)",
         "CREATE INDEX glideins_by_entry ON glideins (entry, time)",
+        "CREATE INDEX glideins_with_logs ON glideins (directory_id) WHERE logs = 'present'",
         """CREATE TABLE runs (
             glidein_id INTEGER NOT NULL REFERENCES glideins ON DELETE CASCADE,
             position INTEGER NOT NULL,
             node TEXT NOT NULL,
             host TEXT,
+            host_key TEXT,  -- the short name in lower case
             outcome TEXT,
             failure_class TEXT,
             script TEXT,
+            cause TEXT,
+            cause_key TEXT NOT NULL,
+            findings TEXT NOT NULL,  -- ",idle,slow,"
+            healthy INTEGER NOT NULL,
+            wasted_seconds INTEGER,
             details TEXT NOT NULL,
             PRIMARY KEY (glidein_id, position)
         ) WITHOUT ROWID""",
+        "CREATE INDEX runs_by_host ON runs (host_key)",
+        """CREATE TABLE event_logs (
+            directory_id INTEGER NOT NULL REFERENCES directories,
+            name BLOB NOT NULL,
+            fingerprint TEXT NOT NULL,
+            PRIMARY KEY (directory_id, name)
+        ) WITHOUT ROWID""",
+        "CREATE TABLE rules (position INTEGER PRIMARY KEY, rule TEXT NOT NULL)",
     ),
 )
 

@@ -1,36 +1,55 @@
-"""Writes to the index."""
+"""What indexing reads back and writes. Call the functions that write within a transaction."""
 
 import json
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from pathlib import Path
+from typing import NamedTuple
 
-from factory_collector.diagnose.model import Glidein
-from factory_collector.discover.tree import JobFiles, job_number
+from factory_collector.diagnose.model import Rule
+from factory_collector.discover.tree import JobFiles, Part, job_number
 from factory_collector.index.database import Connection
-from factory_collector.index.rows import RUN_COLUMNS, glidein_details, run_row
+from factory_collector.index.rows import RUN_COLUMNS, Rows
+
+_KNOWN = "SELECT job, id, time, fingerprint, unreadable, parts, logs, history FROM glideins"
 
 
-@dataclass(frozen=True)
-class Known:
+class Known(NamedTuple):
     """What the index remembers of a glidein's files."""
 
     id: int
+    time: int
     fingerprint: str
     unreadable: int
-    had_stdout: bool
-    had_stderr: bool
-    logs_removed: bool
+    parts: int
+    logs: str
+    history: str | None
+
+    @property
+    def had_stdout(self) -> bool:
+        return bool(self.parts & Part.STDOUT)
 
 
-def known_jobs(connection: Connection, directory: Path) -> dict[str, Known]:
-    rows = connection.execute(
-        """SELECT job, glideins.id, fingerprint, unreadable, had_stdout, had_stderr, logs_removed
-           FROM glideins JOIN directories ON directories.id = directory_id WHERE path = ?""",
-        (os.fsencode(directory),),
-    )
-    return {job: Known(*rest) for job, *rest in rows}
+def find_directory(connection: Connection, directory: Path) -> int | None:
+    row = connection.execute("SELECT id FROM directories WHERE path = ?", (os.fsencode(directory),)).fetchone()
+    return row[0] if row else None
+
+
+def _add_directory(connection: Connection, directory: Path) -> int | None:
+    connection.execute("INSERT OR IGNORE INTO directories (path) VALUES (?)", (os.fsencode(directory),))
+    return find_directory(connection, directory)
+
+
+def jobs_with_logs(connection: Connection, directory_id: int | None) -> dict[str, Known]:
+    """Only these are looked at on every run, however many glideins of the past the index holds."""
+    query = f"{_KNOWN} INDEXED BY glideins_with_logs WHERE directory_id = ? AND logs = 'present'"
+    return {job: Known(*rest) for job, *rest in connection.execute(query, (directory_id,))}
+
+
+def known_job(connection: Connection, directory_id: int | None, job: str) -> Known | None:
+    row = connection.execute(f"{_KNOWN} WHERE directory_id = ? AND job = ?", (directory_id, job)).fetchone()
+    return Known(*row[1:]) if row else None
 
 
 def known_directories(connection: Connection, root: Path) -> list[Path]:
@@ -38,39 +57,45 @@ def known_directories(connection: Connection, root: Path) -> list[Path]:
     return [path for path in paths if path.is_relative_to(root)]
 
 
-def save_glidein(connection: Connection, files: JobFiles, glidein: Glidein, fingerprint: str, arrived: int) -> None:
-    """Store a glidein in place of any earlier reading of it. Call within a transaction."""
-    path = os.fsencode(files.directory)
-    connection.execute("INSERT OR IGNORE INTO directories (path) VALUES (?)", (path,))
-    (directory_id,) = connection.execute("SELECT id FROM directories WHERE path = ?", (path,)).fetchone()
-    connection.execute("DELETE FROM glideins WHERE directory_id = ? AND job = ?", (directory_id, glidein.job))
-    values = {
+def save_glidein(connection: Connection, files: JobFiles, rows: Rows, fingerprint: str, time: int) -> None:
+    """Store a glidein in place of any earlier reading of it."""
+    directory_id = _add_directory(connection, files.directory)
+    connection.execute("DELETE FROM glideins WHERE directory_id = ? AND job = ?", (directory_id, files.job))
+    values = rows.glidein | {
         "directory_id": directory_id,
-        "job": glidein.job,
-        "cluster": job_number(glidein.job)[0],
-        "entry": glidein.entry,
-        "frontend": glidein.frontend,
-        "time": glidein.ended or arrived,
-        "node_count": len(glidein.nodes),
-        "outcomes": json.dumps(glidein.count_outcomes()),
-        "unreadable": len(glidein.all_problems),
+        "cluster": job_number(files.job)[0],
+        "time": time,
         "fingerprint": fingerprint,
-        "had_stdout": bool(files.stdout),
-        "had_stderr": bool(files.stderr),
-        "details": glidein_details(glidein),
+        "parts": files.parts,
+        "logs": "present" if files.parts else "none",
     }
     glidein_id = connection.execute(
         f"INSERT INTO glideins ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})", [*values.values()]
     ).lastrowid
     connection.executemany(
-        f"INSERT INTO runs (glidein_id, position, {', '.join(RUN_COLUMNS)}, details) "
-        f"VALUES ({', '.join('?' * (len(RUN_COLUMNS) + 3))})",
-        ((glidein_id, position, *run_row(run)) for position, run in enumerate(glidein.nodes)),
+        f"INSERT INTO runs (glidein_id, position, {', '.join(RUN_COLUMNS)}) VALUES (?, ?{', ?' * len(RUN_COLUMNS)})",
+        ((glidein_id, position, *row) for position, row in enumerate(rows.runs)),
     )
 
 
 def mark_logs_removed(connection: Connection, glidein_ids: Iterable[int]) -> None:
-    connection.executemany("UPDATE glideins SET logs_removed = 1 WHERE id = ?", ((id_,) for id_ in glidein_ids))
+    connection.executemany("UPDATE glideins SET logs = 'removed' WHERE id = ?", ((id_,) for id_ in glidein_ids))
+
+
+def count_removed(connection: Connection) -> int:
+    return int(connection.execute("SELECT count(*) FROM glideins WHERE logs = 'removed'").fetchone()[0])
+
+
+def known_event_logs(connection: Connection, directory_id: int | None) -> dict[str, str]:
+    rows = connection.execute("SELECT name, fingerprint FROM event_logs WHERE directory_id = ?", (directory_id,))
+    return {os.fsdecode(name): fingerprint for name, fingerprint in rows}
+
+
+def save_event_logs(connection: Connection, directory: Path, fingerprints: dict[str, str]) -> None:
+    directory_id = _add_directory(connection, directory)
+    connection.execute("DELETE FROM event_logs WHERE directory_id = ?", (directory_id,))
+    rows = ((directory_id, os.fsencode(name), fingerprint) for name, fingerprint in fingerprints.items())
+    connection.executemany("INSERT INTO event_logs VALUES (?, ?, ?)", rows)
 
 
 def remember_tree(connection: Connection, root: Path, now: int) -> None:
@@ -79,3 +104,13 @@ def remember_tree(connection: Connection, root: Path, now: int) -> None:
 
 def indexed_trees(connection: Connection) -> list[Path]:
     return [Path(os.fsdecode(path)) for (path,) in connection.execute("SELECT path FROM trees ORDER BY path")]
+
+
+def stored_rules(connection: Connection) -> tuple[Rule, ...]:
+    stored = (json.loads(rule) for (rule,) in connection.execute("SELECT rule FROM rules ORDER BY position"))
+    return tuple(Rule(pattern, finding, tuple(logs), *rest) for pattern, finding, logs, *rest in stored)
+
+
+def save_rules(connection: Connection, rules: Sequence[Rule]) -> None:
+    connection.execute("DELETE FROM rules")
+    connection.executemany("INSERT INTO rules VALUES (?, ?)", enumerate(json.dumps(astuple(rule)) for rule in rules))

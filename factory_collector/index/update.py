@@ -1,21 +1,25 @@
 """Brings the index up to date with a log tree, which it only reads."""
 
+import functools
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from factory_collector.diagnose.glidein import diagnose_job
-from factory_collector.diagnose.model import Glidein
-from factory_collector.discover.folder import fingerprint
-from factory_collector.discover.tree import Directory, JobFiles, as_text, job_at, walk_tree
+from factory_collector.diagnose.model import Glidein, Rule
+from factory_collector.discover.tree import as_text, factory_job
 from factory_collector.index import store
-from factory_collector.index.database import Connection, transaction
+from factory_collector.index.database import Connection, sole_writer, transaction
+from factory_collector.index.plan import DAY, Plan, Task
+from factory_collector.index.rows import Rows, load_history, to_rows
+from factory_collector.parallel import default_workers, in_bundles, map_in_order
 from glidein_plugin import names
 from glidein_plugin.errors import InputError
 
 _COMMIT_SECONDS = 1.0
+_BUNDLE_FILES = 100
 
 OnProgress = Callable[[int, int], None]
 
@@ -31,34 +35,45 @@ class IndexReport:
     problems: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class _Task:
-    files: JobFiles
-    fingerprint: str
+class _Reading(NamedTuple):
+    task: Task
+    rows: Rows
+    time: int
+    problems: tuple[str, ...]
 
 
-def update_index(connection: Connection, paths: Sequence[Path], on_progress: OnProgress | None = None) -> IndexReport:
-    """Index what is new or changed under ``paths``. ``on_progress`` gets the glideins done and their total."""
-    report = IndexReport()
-    tasks: dict[tuple[Path, str], _Task] = {}
-    trees = [_real(path) for path in paths]
-    for tree in trees:
-        for task in _plan(connection, tree, report):
-            tasks[task.files.directory, task.files.job] = task
+def update_index(
+    connection: Connection,
+    paths: Sequence[Path],
+    on_progress: OnProgress | None = None,
+    *,
+    rules: Sequence[Rule] | None = None,
+    workers: int | None = None,
+    on_wait: Callable[[], None] | None = None,
+) -> IndexReport:
+    """Index what is new or changed under ``paths``.
 
-    batch: list[tuple[_Task, Glidein]] = []
-    committed_at = time.monotonic()
-    for done, task in enumerate(tasks.values(), 1):
-        batch.append((task, diagnose_job(task.files)))
-        if done == len(tasks) or time.monotonic() - committed_at > _COMMIT_SECONDS:
-            _save(connection, batch, report)
-            batch, committed_at = [], time.monotonic()
-        if on_progress:
-            on_progress(done, len(tasks))
-    with transaction(connection):
+    ``on_progress`` gets the glideins done and their total. ``rules`` replace those that the index holds.
+    ``on_wait`` is called if another process is indexing, and has to finish first.
+    """
+    trees = list(dict.fromkeys(map(_real, paths)))
+    with sole_writer(connection, on_wait):
+        if rules is not None:
+            with transaction(connection):
+                store.save_rules(connection, rules)
+        plan = Plan(connection, store.stored_rules(connection))
         for tree in trees:
-            if not names.FACTORY_FILE.fullmatch(tree.name):
-                store.remember_tree(connection, tree, int(time.time()))
+            plan.add(tree)
+        report = IndexReport(unchanged=plan.unchanged, removed=len(plan.removed), problems=plan.problems)
+        if plan.tasks:
+            _run_tasks(plan, report, on_progress, workers or default_workers())
+        with transaction(connection):
+            store.mark_logs_removed(connection, plan.removed)
+            for directory, fingerprints in plan.event_logs.items():
+                store.save_event_logs(connection, directory, fingerprints)
+            for tree in trees:
+                if not names.FACTORY_FILE.fullmatch(tree.name):
+                    store.remember_tree(connection, tree, int(time.time()))
     return report
 
 
@@ -69,69 +84,49 @@ def _real(path: Path) -> Path:
     return real
 
 
-def _plan(connection: Connection, tree: Path, report: IndexReport) -> Iterator[_Task]:
-    if names.FACTORY_FILE.fullmatch(tree.name):
-        files = job_at(tree)
-        yield from _changed([files], store.known_jobs(connection, files.directory), report)
-        return
+def _run_tasks(plan: Plan, report: IndexReport, on_progress: OnProgress | None, workers: int) -> None:
+    # Before the workers are forked, so that they share it.
+    import factory_collector.diagnose.glidein  # noqa: F401
 
-    unlisted: list[Path] = []
-
-    def on_error(path: Path, reason: str) -> None:
-        if path == tree:
-            raise InputError(f"{path}: {reason}")
-        unlisted.append(path)
-        report.problems.append(f"cannot read {as_text(path)}: {reason}")
-
-    unseen = set(store.known_directories(connection, tree))
-    for directory in walk_tree(tree, on_error):
-        if directory.jobs or directory.path in unseen:
-            yield from _plan_directory(connection, directory, report)
-        unseen.discard(directory.path)
-    for path in unseen:
-        if not any(path.is_relative_to(parent) for parent in unlisted):
-            yield from _plan_directory(connection, Directory(path, ()), report)
+    bundles = list(in_bundles(plan.tasks.values(), lambda task: task.file_count + 1, _BUNDLE_FILES))
+    read = functools.partial(_read_bundle, plan.rules)
+    unsaved: list[_Reading] = []
+    done, committed_at = 0, time.monotonic()
+    for bundle, readings in zip(bundles, map_in_order(read, bundles, min(workers, len(bundles))), strict=True):
+        unsaved += readings
+        done += len(bundle)
+        if done == len(plan.tasks) or time.monotonic() - committed_at > _COMMIT_SECONDS:
+            _save(plan.connection, unsaved, report)
+            unsaved, committed_at = [], time.monotonic()
+        if on_progress:
+            on_progress(done, len(plan.tasks))
 
 
-def _plan_directory(connection: Connection, directory: Directory, report: IndexReport) -> Iterator[_Task]:
-    known = store.known_jobs(connection, directory.path)
-    # The factory's cleaner takes a glidein's files one by one, and leaves its folder. What the index has read
-    # from all of them is better than what it would read from the rest.
-    whole = [files for files in directory.jobs if not _partly_removed(files, known.get(files.job))]
-    present = {files.job for files in whole}
-    if removed := [row.id for job, row in known.items() if job not in present and not row.logs_removed]:
-        with transaction(connection):
-            store.mark_logs_removed(connection, removed)
-        report.removed += len(removed)
-    yield from _changed(whole, known, report)
+def _read_bundle(rules: Sequence[Rule], tasks: list[Task]) -> list[_Reading]:
+    return [reading for task in tasks if (reading := _read(task, rules))]
 
 
-def _partly_removed(files: JobFiles, known: store.Known | None) -> bool:
-    return bool(known and ((known.had_stdout and not files.stdout) or (known.had_stderr and not files.stderr)))
+def _read(task: Task, rules: Sequence[Rule]) -> _Reading | None:
+    from factory_collector.diagnose.glidein import diagnose_job
 
-
-def _changed(jobs: Iterable[JobFiles], known: dict[str, store.Known], report: IndexReport) -> Iterator[_Task]:
-    for files in jobs:
-        # Taken before reading: a file that changes meanwhile is then read again next time.
-        current = fingerprint(files)
-        row = known.get(files.job)
-        if row and row.fingerprint == current and not row.unreadable and not row.logs_removed:
-            report.unchanged += 1
-        else:
-            yield _Task(files, current)
-
-
-def _save(connection: Connection, batch: list[tuple[_Task, Glidein]], report: IndexReport) -> None:
-    with transaction(connection):
-        for task, glidein in batch:
-            store.save_glidein(connection, task.files, glidein, task.fingerprint, _arrival(task.files))
-            report.indexed += 1
-            report.nodes += len(glidein.nodes)
-            report.problems += (f"{glidein.entry}/{glidein.job}: {problem}" for problem in glidein.all_problems)
-
-
-def _arrival(files: JobFiles) -> int:
+    files, history = task.files, load_history(task.history)
     try:
-        return int(os.lstat(files.directory / (files.stdout or files.stderr or files.folder or "")).st_mtime)
-    except OSError:
-        return int(time.time())
+        glidein = diagnose_job(files, history, rules)
+    except Exception as error:  # No glidein may stop the rest, whatever it holds.
+        problem = f"the collector failed on these logs ({type(error).__name__}); please report this"
+        glidein = Glidein(files.job, files.entry, as_text(files.directory), history=history, problems=(problem,))
+    if glidein.all_problems and files.parts & ~factory_job(files.directory, files.job).parts:
+        return None  # The factory's cleaner came in between.
+    arrived = files.arrival() or (history and history.last_event) or 0
+    # A node's clock can be far ahead, and would keep its glidein at the top of every list.
+    moment = glidein.ended if glidein.ended and glidein.ended < arrived + DAY else arrived
+    return _Reading(task, to_rows(glidein), moment, glidein.all_problems)
+
+
+def _save(connection: Connection, readings: list[_Reading], report: IndexReport) -> None:
+    with transaction(connection):
+        for task, rows, moment, problems in readings:
+            store.save_glidein(connection, task.files, rows, task.fingerprint, moment)
+            report.indexed += 1
+            report.nodes += len(rows.runs)
+            report.problems += (f"{task.files.entry}/{task.files.job}: {problem}" for problem in problems)

@@ -3,8 +3,10 @@
 import binascii
 import itertools
 import re
-import zlib
 from collections.abc import Iterable, Iterator
+
+import pybase64
+from zlib_ng import zlib_ng as zlib
 
 XML_BLOCK = "XML"
 DECODED_LIMIT = 256 << 20
@@ -61,6 +63,24 @@ def _numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, str, bytes]
 
 def decode_block(body: Iterable[bytes], limit: int = DECODED_LIMIT) -> Iterator[bytes]:
     """Yield a block's content. Raises DamagedBlockError where it breaks off or passes ``limit`` bytes."""
+    pieces = iter(body)
+    first = list(itertools.islice(pieces, 2))
+    if len(first) == 1 and (plain := _decode_sound_block(first[0], min(limit, _STEP))) is not None:
+        return iter((plain,))
+    return _decode_carefully(itertools.chain(first, pieces), limit)
+
+
+def _decode_sound_block(body: bytes, limit: int) -> bytes | None:
+    """The usual case in one step: a small, whole block of one member. Its checksum shows that nothing is amiss."""
+    inflater = zlib.decompressobj(31)
+    try:
+        plain: bytes = inflater.decompress(pybase64.b64decode(body), limit)
+    except (binascii.Error, zlib.error):
+        return None
+    return plain if inflater.eof and not inflater.unused_data and b"=" not in body.rstrip(b"=\r\n") else None
+
+
+def _decode_carefully(body: Iterable[bytes], limit: int) -> Iterator[bytes]:
     inflater = zlib.decompressobj(wbits=31)
     total = 0
     for packed in _unbase64(body):
@@ -89,6 +109,8 @@ def _salvage(inflater: "zlib._Decompress", packed: bytes) -> bytes:
     try:
         for index in range(len(packed)):
             plain += inflater.decompress(packed[index : index + 1])
+            if len(plain) > 2 * _STEP:
+                break
     except zlib.error:
         pass
     return bytes(plain)

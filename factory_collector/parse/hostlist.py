@@ -1,4 +1,4 @@
-"""Host ranges such as ``nid[001-004,007]``, through ClusterShell with its group lookup off."""
+"""Host ranges such as ``nid[001-004,007]``, expanded by ClusterShell with its group lookup off."""
 
 import math
 import re
@@ -48,10 +48,6 @@ def fold_hosts(hosts: Iterable[str]) -> str:
     """Fold names into ranges. One that range syntax would misread is listed as it is."""
     distinct = set(hosts)
     plain = {host for host in distinct if _PLAIN_NAME.fullmatch(host)}
-    if len(plain) < 2:
-        return ",".join(sorted(distinct, key=natural_order))
-    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
-
     # Only the last number of a name is folded: that is quick, and it is the form that Slurm reads.
     numbers: dict[tuple[str, str], list[str]] = {}
     for host in plain:
@@ -63,6 +59,17 @@ def fold_hosts(hosts: Iterable[str]) -> str:
             digits.remove("")
             ranges.append(before)
         if digits:
-            folded = str(NodeSet(f"n[{','.join(digits)}]", resolver=RESOLVER_NOGROUP))
-            ranges.append(before + folded.removeprefix("n") + after)
+            ranges.append(before + _fold_numbers(digits) + after)
     return ",".join(sorted([*ranges, *(distinct - plain)], key=natural_order))
+
+
+def _fold_numbers(numbers: list[str]) -> str:
+    """Not through ClusterShell, whose import alone would add a third to the time of a query."""
+    spans: list[list[str]] = []
+    for number in sorted(numbers, key=lambda digits: (len(digits), digits)):
+        if spans and number == str(int(spans[-1][1]) + 1).zfill(len(spans[-1][0])):
+            spans[-1][1] = number
+        else:
+            spans.append([number, number])
+    text = ",".join(first if first == last else f"{first}-{last}" for first, last in spans)
+    return f"[{text}]" if len(numbers) > 1 else text

@@ -14,6 +14,7 @@ _TAG = f"{names.LAUNCHER_TAG} ".encode()
 _COPY_BEGINS = _TAG + f"{names.COPY_BEGINS} ".encode()
 _COPY_ENDS = _TAG + f"{names.COPY_ENDS}\n".encode()
 _OWN_LINE = re.compile(b"\n" + re.escape(_TAG) + rb"([^\n]*)")
+_TAGGED = re.compile(rb"\[[\w.-]{1,255} (?:out|err)\]\+? ")
 _OPENING = re.compile(r"\d+ node\(s\) expected: (\S+)")
 _RECORD = re.compile(r"record ([\w.-]{1,255}) ([a-z][\w.]*)=(.*)")
 _SUMMARY_ROW = re.compile(
@@ -91,3 +92,13 @@ def tagged_bytes(chunks: Iterable[bytes], node: str, stream: str) -> Iterator[by
             yield line[len(whole) :]
         elif line.startswith(piece):
             yield line[len(piece) :].removesuffix(b"\n")
+
+
+def own_bytes(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield a job's stream with empty lines in place of the nodes' output."""
+    in_copy = False
+    for line in split_lines(chunks):
+        in_copy = in_copy and line != _COPY_ENDS
+        is_a_nodes = in_copy or (line.startswith(b"[") and _TAGGED.match(line))
+        yield b"\n" * line.endswith(b"\n") if is_a_nodes else line
+        in_copy = in_copy or line.startswith(_COPY_BEGINS)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from factory_collector.parse.hostlist import expand_hosts
+from factory_collector.parse.hostlist import MOST_HOSTS, expand_hosts
 from factory_collector.parse.text import Quote, Text, decode
 
 _MOST_OF_A_KIND = 5000
@@ -17,6 +17,8 @@ class Event(StrEnum):
     TIME_LIMIT = "time_limit"
     CANCELLED = "cancelled"
     OUT_OF_MEMORY = "out_of_memory"
+    JOB_OUT_OF_MEMORY = "job_out_of_memory"
+    STUCK = "stuck"
     NODE_FAILURE = "node_failure"
     LAUNCH_FAILURE = "launch_failure"
     NO_SANDBOX = "no_sandbox"
@@ -38,6 +40,8 @@ class Message:
 _HOSTS = rb"(?P<hosts>[\w.,\[\]-]{1,4000})"
 _TASKS = rb"srun: error: " + _HOSTS + rb": tasks? [\d,-]{1,4000}: "
 _RANK = rb"(?<![\w.-])(?P<hosts>[\w.-]{1,255}): rank \d+ "
+# Each node's own slurmstepd reports its memory, and names the node only in some configurations.
+_REPORTER = rb"(?:(?:slurmstepd-|slurmd\[)(?P<hosts>[\w.-]{1,255})\]?: |slurmstepd: |\] (?=error: ))"
 _REST = rb"(?P<what>[^\n]{1,200})"
 _SIGNALS = (
     rb"Killed|Terminated|Segmentation fault|Broken pipe|Bus error|Aborted|Hangup|Interrupt|Quit|Illegal instruction"
@@ -50,7 +54,7 @@ _PATTERNS = [
     for word, event, pattern in (
         (b"TIME LIMIT", Event.TIME_LIMIT, rb"(?P<what>DUE TO TIME LIMIT)"),
         (b"PBS: job", Event.TIME_LIMIT, rb"PBS: job killed: (?P<what>walltime \d+ exceeded limit \d+)"),
-        (b"PBS: job", Event.OUT_OF_MEMORY, rb"PBS: job killed: (?P<what>p?v?mem [^\n]{0,60}exceeded limit \w+)"),
+        (b"PBS: job", Event.JOB_OUT_OF_MEMORY, rb"PBS: job killed: (?P<what>p?v?mem [^\n]{0,60}exceeded limit \w+)"),
         (b"PBS: job", Event.CANCELLED, rb"PBS: job killed: (?!walltime)(?P<what>[^\n]{1,100})"),
         (
             b"CANCELLED AT",
@@ -59,6 +63,21 @@ _PATTERNS = [
         ),
         (b"KILLED AT", Event.CANCELLED, _STOP + rb"KILLED AT \S{1,40} (?P<what>WITH SIGNAL \d+)"),
         (b"Out Of Memory", Event.OUT_OF_MEMORY, _TASKS + rb"(?P<what>Out Of Memory)"),
+        (
+            b"oom",
+            Event.OUT_OF_MEMORY,
+            _REPORTER + rb"[^\n]{0,80}?(?P<what>Detected \d+ oom[-_]kill event)",
+        ),
+        (
+            b"memory limit",
+            Event.OUT_OF_MEMORY,
+            _REPORTER + rb"(?:error: )?(?:Job|Step|StepId=) ?[\w.]{1,40} (?P<what>exceeded (?:virtual )?memory limit)",
+        ),
+        (
+            b"STEPD TERMINATED",
+            Event.STUCK,
+            rb"STEPD TERMINATED ON " + _HOSTS + rb" AT \S{1,40} DUE TO (?P<what>[A-Z ]+)",
+        ),
         (b"Node failure on", Event.NODE_FAILURE, rb"srun: error: (?P<what>Node failure) on " + _HOSTS),
         (
             b"Task launch for",
@@ -82,14 +101,16 @@ _PATTERNS = [
 ]
 
 
-def parse_messages(text: Text) -> tuple[Message, ...]:
+def parse_messages(text: Text, events: tuple[Event, ...] = tuple(Event)) -> tuple[Message, ...]:
     messages = []
+    room = 10 * MOST_HOSTS
     for word, event, pattern in _PATTERNS:
-        if word not in text.data:
+        if event not in events or word not in text.data:
             continue
         for match in itertools.islice(pattern.finditer(text.data), _MOST_OF_A_KIND):
             groups = match.groupdict()
-            hosts = expand_hosts(decode(groups["hosts"])) if groups.get("hosts") else ()
+            hosts = expand_hosts(decode(groups["hosts"])) if groups.get("hosts") and room > 0 else ()
+            room -= len(hosts)
             if groups.get("hosts") and not hosts:
                 continue
             code = int(groups["code"]) if groups.get("code") else None

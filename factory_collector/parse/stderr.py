@@ -22,7 +22,11 @@ _EARLY_FAILURE = re.compile(
 )
 _USAGE = re.compile(rb"((?:Missing|Unknown option|Unsupported) [^\n]{0,300})\nUsage: [^\n]*glidein_startup")
 _KILLED = re.compile(rb"\nReceived kill signal\.\.\. ")
+_ENVIRONMENT = b"\n------- Initial environment --"
 _XML_TITLE = b"\n=== Encoded XML description"
+_BATCH_JOB = re.compile(rb"\n(?:SLURM_JOB_ID|PBS_JOBID)=([\w.\[\]-]{1,100})\n")
+_POOL = re.compile(rb"\nHEAD_NODE ?=([^\n]{1,4000})")
+_SITE = re.compile(rb"\nGLIDEIN_Site_Collector ?=([^\n]{1,4000})")
 _OWN_WARNING = re.compile(rb"\d{4}:? (?:Error running|Sleeping|Notifying|Failed to send) ")
 
 
@@ -44,6 +48,10 @@ class GlideinStderr:
     killed: Quote | None = None
     result: XmlResult | None = None
     result_quote: Quote | None = None
+    glideins: int = 0
+    batch_job: str | None = None
+    pool_collectors: tuple[str, ...] = ()
+    site_collectors: tuple[str, ...] = ()
 
 
 def parse_stderr(text: Text) -> GlideinStderr:
@@ -53,12 +61,23 @@ def parse_stderr(text: Text) -> GlideinStderr:
         name, body = next(find_blocks([text.data[title_at:]]), (None, iter(())))
         result = parse_xml_result(read_block(body, XML_BYTES)) if name == XML_BLOCK else None
     found = result is not None and result.status is not None
+    batch_job = _BATCH_JOB.search(text.data)
     return GlideinStderr(
         failure=_find_failure(text),
         killed=text.find(_KILLED),
         result=result if found else None,
         result_quote=text.quote(title_at) if found else None,
+        glideins=text.data.count(_XML_TITLE) or int(any(mark in text.data for mark in (_ENVIRONMENT, *_PROGRESS))),
+        batch_job=batch_job[1].decode() if batch_job else None,
+        pool_collectors=_collectors(_POOL.search(text.data)),
+        site_collectors=_collectors(_SITE.search(text.data)),
     )
+
+
+def _collectors(setting: re.Match[bytes] | None) -> tuple[str, ...]:
+    """Return the hosts of a list such as ``cm1:9618?sock=collector$RANDOM_INTEGER(1,40),cm2``."""
+    items = re.sub(r"\([^()]*\)", "", decode(setting[1])).split(",") if setting else []
+    return tuple(host[0].lower() for item in items if (host := re.search(r"[\w.-]+", item)))
 
 
 def script_name(path: str) -> str:

@@ -2,9 +2,10 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from factory_collector.parse.text import Quote, Text, decode
+from factory_collector.parse.user_jobs import MOST_JOBS, JobTally, UserJob
 from factory_collector.parse.xml_result import XML_BYTES, XmlResult, parse_xml_result
 
 MOST_GLIDEINS = 20000
@@ -21,7 +22,10 @@ _XML_END = b"\n=== End XML description"
 _STATS = b"\n=== Stats of main ==="
 _REAL_JOBS = re.compile(rb"\n\(Real\) Total jobs (\d{1,9}) ")
 _JOB_START = re.compile(rb" Starting job \S+ from ")
+_JOB_END = re.compile(rb" Terminated job \S* from \S* (\w+) (\d{1,4}) duration (\d{1,9})")
 _NO_JOBS = b"\nTotal jobs 0 "
+_VALIDATED = re.compile(rb"\n=== Last script starting [^\n]{0,150}? after validating for (\d{1,9}) ===")
+_PARENT = (b"\nStarting multi-glidein using launcher", b"\nStarted multiple glideins")
 _ACTIVATIONS = re.compile(rb"\nTotal number of activations/claims: (\d{1,9})\n")
 
 
@@ -57,7 +61,11 @@ class GlideinStdout:
     condor_start_time: int | None = None
     killed: Quote | None = None
     jobs: int | None = None
+    tally: JobTally = field(default_factory=JobTally)
     activations: int | None = None
+    activations_quote: Quote | None = None
+    validation_seconds: int | None = None
+    validation_quote: Quote | None = None
     ending: Ending | None = None
     results: tuple[PlacedResult, ...] = ()
 
@@ -66,7 +74,7 @@ def parse_stdout(text: Text) -> GlideinStdout:
     data = text.data
     start, client, condor = _START.search(data), _CLIENT.search(data), _CONDOR_START.search(data)
     script_at = data.rfind(_SCRIPT)
-    activations = _ACTIVATIONS.search(data)
+    activations, validated = _ACTIVATIONS.search(data), _VALIDATED.search(data)
     ending = _ending(text, _ENDING.match(data, max(0, data.rfind(b"\n=== Glidein ending "))))
     return GlideinStdout(
         is_glidein=bool(start or ending),
@@ -78,7 +86,11 @@ def parse_stdout(text: Text) -> GlideinStdout:
         condor_start_time=int(condor[1]) if condor and condor[1] else None,
         killed=text.find(_KILLED, condor.start()) if condor else None,
         jobs=_count_jobs(data),
+        tally=_tally_jobs(text),
         activations=int(activations[1]) if activations else None,
+        activations_quote=text.quote(activations.start()) if activations else None,
+        validation_seconds=int(validated[1]) if validated else None,
+        validation_quote=text.quote(validated.start()) if validated else None,
         ending=ending,
         results=_results(text),
     )
@@ -90,7 +102,9 @@ def _hosts(data: bytes) -> tuple[str, ...]:
     glideins = min(MOST_GLIDEINS, max(1, data.count(b"Starting glidein_startup.sh at ")))
     if len(found) > glideins:
         found.sort(key=lambda match: match[1] is None)
-    return tuple(decode(match[1] or match[2]) for match in found[:glideins])
+    # A multi-glidein parent prints its header before its children do, and is no glidein itself.
+    parents = sum(map(data.count, _PARENT)) if glideins > 1 else 0
+    return tuple(decode(match[1] or match[2]) for match in found[int(parents == 1) : glideins])
 
 
 def _ending(text: Text, match: re.Match[bytes] | None) -> Ending | None:
@@ -126,3 +140,9 @@ def _count_jobs(data: bytes) -> int | None:
     if real := _REAL_JOBS.search(block):
         return int(real[1])
     return len(_JOB_START.findall(block)) or (0 if _NO_JOBS in block else None)
+
+
+def _tally_jobs(text: Text) -> JobTally:
+    start = text.data.rfind(_STATS)
+    ends = itertools.islice(_JOB_END.finditer(text.data, start), MOST_JOBS) if start >= 0 else ()
+    return JobTally.of(text, (UserJob(end.start(), int(end[3]), end[1], int(end[2])) for end in ends))

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 END_BYTES = 8 << 20
 LINE_BYTES = 1 << 20
@@ -29,6 +29,8 @@ class Text:
     data: bytes = b"\n"
     gap_at: int = 0
     gap_lines: int = 0
+    # An offset and the newlines before it, so that quoting line after line does not count from the top each time.
+    _counted: list[int] = field(default_factory=lambda: [0, 0], compare=False, repr=False)
 
     @classmethod
     def of(cls, data: bytes) -> "Text":
@@ -54,18 +56,35 @@ class Text:
         if gap_lines is None:
             return cls.of(b"".join([*head, *tail]))
         start = b"\n" + _plain(b"".join(head))
-        return cls(start + b"\n" + _plain(b"".join(tail)), len(start), gap_lines - 1)
+        end = _plain(b"".join(tail))
+        # What is left of a line that the gap cuts could be the end of a token, so it goes too.
+        return cls(start + b"\n" + b"".join(end.partition(b"\n")[1:]), len(start), gap_lines - 1)
 
     @property
     def is_empty(self) -> bool:
         return len(self.data) == 1
 
+    @property
+    def is_cut(self) -> bool:
+        return self.gap_at > 0 and len(self.data) > END_BYTES // 2
+
+    def line_number(self, offset: int) -> int:
+        """Return the number of the line that holds ``offset``. A newline belongs to the line that it starts."""
+        known, lines = self._counted
+        end = offset + 1
+        lines += self.data.count(b"\n", known, end) if end >= known else -self.data.count(b"\n", end, known)
+        self._counted[:] = end, lines
+        return lines + (self.gap_lines if offset >= self.gap_at else 0)
+
     def quote(self, offset: int) -> Quote:
-        """Return the line that holds ``offset``. A newline belongs to the line that it starts."""
-        start = self.data.rfind(b"\n", 0, offset + 1) + 1
-        number = self.data.count(b"\n", 0, start) + (self.gap_lines if start > self.gap_at else 0)
-        start = max(start, offset - 2 * QUOTE_CHARACTERS)
-        return Quote(number, decode(self.data[start : start + 8 * QUOTE_CHARACTERS].partition(b"\n")[0]))
+        """Return the line that holds ``offset``, or of a very long one the words around it."""
+        earliest = max(0, offset - 2 * QUOTE_CHARACTERS)
+        start = self.data.rfind(b"\n", earliest, offset + 1) + 1
+        if not start:
+            # Not in the middle of a word: the end of a token could no longer be recognised as one.
+            start = self.data.find(b" ", earliest, offset + 1) + 1 or offset
+        line = self.data[start : start + 8 * QUOTE_CHARACTERS].partition(b"\n")[0]
+        return Quote(self.line_number(offset), decode(line))
 
     def find(self, pattern: re.Pattern[bytes], start: int = 0) -> Quote | None:
         match = pattern.search(self.data, start)
@@ -73,7 +92,7 @@ class Text:
 
     def last_line(self) -> Quote | None:
         end = len(self.data.rstrip(b"\n \t"))
-        return self.quote(max(self.data.rfind(b"\n", 0, end), end - 1 - 2 * QUOTE_CHARACTERS)) if end else None
+        return self.quote(self.data.rfind(b"\n", 0, end)) if end else None
 
 
 def decode(data: bytes) -> str:

@@ -62,6 +62,6 @@ def _first(pattern: re.Pattern[bytes], data: bytes) -> str | None:
 def _epoch(text: bytes) -> int | None:
     try:
         moment = datetime.fromisoformat(text.decode())
-        return int(moment.timestamp()) if moment.tzinfo else None
+        return int(moment.timestamp()) if moment.tzinfo and 1970 < moment.year < 5000 else None
     except (ValueError, OverflowError):
         return None

@@ -1,50 +1,62 @@
 """The JSON forms of the answers. Keys may be added to them, never renamed or removed."""
 
-from datetime import UTC, datetime
+import time
 from typing import Any
 
-from factory_collector.diagnose.model import Glidein, NodeRun
+from factory_collector.diagnose.groups import Group, group_nodes
+from factory_collector.diagnose.model import Glidein, History, NodeRun
 from factory_collector.index.lookup import Listed
-from factory_collector.query.groups import group_nodes
 
 Document = dict[str, Any]
-_TIMES = ("started", "validated", "ended", "last_alive")
+_TIMES = ("started", "validated", "ended", "last_alive", "submitted", "reached_site", "time", "last")
 
 
 def iso_time(epoch: int | None) -> str | None:
-    return None if epoch is None else datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return None if epoch is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(epoch))
 
 
-def _plain(item: Glidein | NodeRun) -> Document:
-    return {key: iso_time(value) if key in _TIMES else value for key, value in vars(item).items()}
+def plain_document(item: object) -> Document:
+    return {key: iso_time(value) if key in _TIMES else value for key, value in vars(item).items() if key != "cause_key"}
 
 
 def run_document(run: NodeRun) -> Document:
-    return _plain(run) | {"evidence": [vars(evidence) for evidence in run.evidence]}
+    return plain_document(run) | {"evidence": [vars(evidence) for evidence in run.evidence]}
+
+
+def group_document(group: Group) -> Document:
+    keys = ("outcome", "failure_class", "script", "cause", "findings", "advice")
+    return {"count": len(group.runs), "nodes": group.hosts} | {key: getattr(group.example, key) for key in keys}
+
+
+def _history_document(history: History) -> Document:
+    incidents = [plain_document(incident) for incident in history.incidents]
+    return plain_document(history) | {"queue_seconds": history.queue_seconds, "incidents": incidents}
+
+
+def _job_document(glidein: Glidein) -> Document:
+    history = glidein.history
+    document = plain_document(glidein) | {
+        "state": history and history.state,
+        "history": history and _history_document(history),
+        "messages": [vars(said) for said in glidein.messages],
+    }
+    del document["nodes"]
+    return document
 
 
 def glidein_document(glidein: Glidein, logs_removed: bool) -> Document:
-    groups = [
-        {"count": len(group.runs), "nodes": group.hosts}
-        | {key: getattr(group.example, key) for key in ("outcome", "failure_class", "script", "cause", "findings")}
-        for group in group_nodes(glidein)
-    ]
-    return _plain(glidein) | {
+    return _job_document(glidein) | {
         "logs_removed": logs_removed,
         "node_count": len(glidein.nodes),
         "outcomes": glidein.count_outcomes(),
-        "groups": groups,
+        "findings": glidein.count_findings(),
+        "wasted_seconds": glidein.wasted_seconds,
+        "groups": [group_document(group) for group in group_nodes(glidein)],
         "nodes": [run_document(run) for run in glidein.nodes],
     }
 
 
 def listed_document(listed: Listed) -> Document:
-    document = _plain(listed.glidein)
-    del document["nodes"]
-    return document | {
-        "time": iso_time(listed.time),
-        "logs_removed": listed.logs_removed,
-        "node_count": listed.node_count,
-        "outcomes": listed.outcomes,
-        "unreadable": listed.unreadable,
-    }
+    keys = ("logs_removed", "node_count", "outcomes", "findings", "wasted_seconds", "worst_nodes", "worst_cause")
+    own = {key: getattr(listed, key) for key in (*keys, "unreadable")}
+    return _job_document(listed.glidein) | {"time": iso_time(listed.time)} | own

@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from factory_collector.diagnose.model import Glidein
-from factory_collector.discover.tree import JobFiles, as_text, factory_job, job_at
+from factory_collector.diagnose.model import Glidein, Rule
+from factory_collector.discover.tree import JobFiles, as_text, factory_job, job_at, list_directory
 from factory_collector.index import lookup
 from factory_collector.index.database import open_index, transaction
 from glidein_plugin.errors import InputError, NothingMatchedError
@@ -20,17 +21,24 @@ class FoundJob:
 
     files: JobFiles
     indexed: Glidein | None = None
+    had_logs: bool = True
 
     @property
     def logs_removed(self) -> bool:
-        return not (self.files.stdout or self.files.stderr or self.files.folder)
+        return self.had_logs and not self.files.parts
 
-    def glidein(self) -> Glidein:
-        if self.indexed:
+    def glidein(self, rules: Sequence[Rule] | None = None) -> Glidein:
+        """With ``rules``, the files are read afresh."""
+        if self.indexed and (rules is None or not self.files.parts):
             return self.indexed
         from factory_collector.diagnose.glidein import diagnose_job
+        from factory_collector.diagnose.history import find_history
 
-        return diagnose_job(self.files)
+        try:
+            history = find_history(list_directory(self.files.directory)[0], self.files.job)
+        except OSError:
+            history = None
+        return diagnose_job(self.files, history, rules or ())
 
 
 def find_job(reference: str, index: Path) -> FoundJob:
@@ -43,7 +51,9 @@ def find_job(reference: str, index: Path) -> FoundJob:
             raise NothingMatchedError(f"no job {reference} in {index}; 'glidein-logs ls' lists what is indexed")
         if len(found) > 1:
             raise InputError(f"{reference} is {len(found)} glideins; name one of: {_choices(found)}")
-        return FoundJob(factory_job(found[0].directory, found[0].glidein.job), lookup.with_nodes(connection, found[0]))
+        (listed,) = found
+        glidein = lookup.with_nodes(connection, listed)
+    return FoundJob(factory_job(listed.directory, glidein.job), glidein, listed.had_logs)
 
 
 def _fits(listed: lookup.Listed, match: re.Match[str]) -> bool:

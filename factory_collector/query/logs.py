@@ -1,54 +1,32 @@
 """The bytes of one log of one node."""
 
-import re
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+from factory_collector.diagnose.model import Glidein, NodeRun, Outcome
+from factory_collector.diagnose.node_logs import BLOCK_OF_TYPE, STREAMS, Warn, encoded_logs, parse_log_type
 from factory_collector.diagnose.sources import NodeSources, Source, gather_sources
 from factory_collector.discover.reading import UnreadableError
-from factory_collector.parse.blocks import XML_BLOCK, DamagedBlockError, decode_block, find_blocks
 from factory_collector.parse.hostlist import fold_hosts, short_name
 from factory_collector.parse.text import split_lines
 from factory_collector.query.jobs import FoundJob
 from glidein_plugin.errors import InputError, NothingMatchedError
 
-LOG_TYPES = "stdout, stderr, master, startd, starter, starter.SLOT, startdhistory, xml, id_NAME"
-_BLOCK_OF_TYPE = {
-    "master": "MasterLog",
-    "startd": "StartdLog",
-    "starter": "StarterLog",
-    "startdhistory": "StartdHistoryLog",
-    "xml": XML_BLOCK,
-}
-_TYPE_OF_BLOCK = {block: log_type for log_type, block in _BLOCK_OF_TYPE.items()}
 
-Warn = Callable[[str], None]
+def find_run(glidein: Glidein, wanted: str) -> NodeRun:
+    """Return a node's run. Its name may be short or full, and in any letter case."""
+    is_later_run = wanted.partition(".")[2].isdigit()
+    for name in (wanted, wanted.lower(), *([] if is_later_run else [short_name(wanted)])):
+        if run := next((run for run in glidein.nodes if name in (run.node, run.node.lower())), None):
+            return run
+    known = fold_hosts(run.node for run in glidein.nodes) or "none"
+    raise NothingMatchedError(f"job {glidein.job} has no node {wanted}; its nodes: {known}")
 
 
-def log_type(block: str) -> str:
-    """Return the name by which ``read_log`` knows an encoded block."""
-    if block.startswith("StarterLog."):
-        return "starter" + block.removeprefix("StarterLog")
-    return _TYPE_OF_BLOCK.get(block, f"id_{block}")
-
-
-def _block_name(log: str) -> str:
-    if log.lower().startswith("starter."):
-        slot = log.partition(".")[2]
-        return f"StarterLog.{'slot' if slot[:1].isdigit() else ''}{slot}"
-    if log.startswith("id_") or re.match(r"[A-Z]\w*Log\b", log):
-        return log.removeprefix("id_")
-    if log.lower() not in _BLOCK_OF_TYPE:
-        raise InputError(f"unknown log {log!r}; valid choices: {LOG_TYPES}")
-    return _BLOCK_OF_TYPE[log.lower()]
-
-
-def find_node(job: FoundJob, wanted: str, warn: Warn) -> NodeSources:
-    """Return where a node's streams are. Its name may be short or full, and in any letter case."""
-    if job.logs_removed:
-        raise NothingMatchedError(
-            f"the factory has removed the logs of job {job.files.job}; 'show' still has its result"
-        )
+def find_node(job: FoundJob, wanted: str) -> NodeSources:
+    """Return where a node's streams are."""
+    if not job.files.parts:
+        why = "the factory has removed the logs of" if job.logs_removed else "no logs came back for"
+        raise NothingMatchedError(f"{why} job {job.files.job}; 'show' has what is known of it")
     sources = gather_sources(job.files)
     exact = sources.nodes.get(wanted)
     # Tagged lines and the copy in the job's streams need no folder.
@@ -57,83 +35,65 @@ def find_node(job: FoundJob, wanted: str, warn: Warn) -> NodeSources:
     if exact:
         return exact
     glidein = job.glidein()
-    runs = [run for run in glidein.nodes if wanted.lower() == run.node.lower()] or [
-        run
-        for run in glidein.nodes
-        if run.node.lower() == short_name(wanted) and not wanted.partition(".")[2].isdigit()
-    ]
-    if sources.problems and not (runs and runs[0].node in sources.nodes):
-        raise InputError(sources.problems[0])
-    if not runs:
-        known = fold_hosts(run.node for run in glidein.nodes) or "none"
-        raise NothingMatchedError(f"job {glidein.job} has no node {wanted}; its nodes: {known}")
-    run = runs[0]
+    try:
+        run = find_run(glidein, wanted)
+    except NothingMatchedError:
+        if sources.problems:
+            raise InputError(sources.problems[0]) from None
+        raise
     if run.node in sources.nodes:
         return sources.nodes[run.node]
-    if sources.nodes or sources.launches or run.outcome == "missing":
+    if sources.problems:
+        raise InputError(sources.problems[0])
+    if sources.nodes or sources.launches or run.outcome == Outcome.MISSING:
         raise NothingMatchedError(f"{run.node} has no logs here: {run.cause or 'they have been removed'}")
-    if len(glidein.nodes) > 1:
-        warn(f"{len(glidein.nodes)} nodes wrote into one file, so this is the output of all of them")
-    stdout, stderr = job.files.path(job.files.stdout), job.files.path(job.files.stderr or job.files.stdout)
-    return NodeSources(run.node, Source(stdout) if stdout else None, Source(stderr) if stderr else None)
+    return sources.whole_streams(run.node, shared=len(glidein.nodes) > 1)
 
 
 def read_log(node: NodeSources, log: str, warn: Warn) -> Iterator[bytes]:
     """Yield a log's bytes. Of a damaged one, yield the readable beginning and say so through ``warn``."""
+    wanted = parse_log_type(log)
     try:
-        if log.lower() in ("stdout", "stderr"):
-            source = node.stdout if log.lower() == "stdout" else node.stderr
-            if not source:
-                raise NothingMatchedError(f"no {log} came back for {node.node}")
-            yield from source.chunks()
-        else:
-            yield from _read_encoded(node, _block_name(log), warn)
+        if wanted not in STREAMS:
+            yield from _read_encoded(node, wanted, warn)
+            return
+        source = node.stdout if wanted == "stdout" else node.stderr
+        if not source:
+            raise NothingMatchedError(f"no {wanted} came back for {node.node}")
+        if node.shares_with_others:
+            warn("several nodes wrote into one file, so this is the output of all of them")
+        yield from source.chunks()
     except UnreadableError as error:
         raise InputError(str(error)) from error
 
 
+def log_types(node: NodeSources) -> list[str]:
+    """Return the types of the logs that a node has. Raises UnreadableError."""
+    return [*STREAMS, *dict.fromkeys(log.type for log in encoded_logs(node, lambda _: None))]
+
+
 def _read_encoded(node: NodeSources, wanted: str, warn: Warn) -> Iterator[bytes]:
-    present = {source: _block_names(source) for source in (node.stderr, node.saved_logs) if source}
-    holders = [(source, chosen) for source, names in present.items() if (chosen := _choose(names, wanted))]
-    # The glidein's own copy is the later one, unless a kill or a cap has cut it.
-    if len(holders) > 1 and _is_damaged(*holders[0]):
-        del holders[0]
-    if holders:
-        source, chosen = holders[0]
-        if source == node.saved_logs:
+    present = log_types(node)
+    chosen = [wanted] if wanted in present else [name for name in present if name.startswith(f"{wanted}.slot")]
+    if len(chosen) > 1:
+        warn(f"these follow each other: {', '.join(chosen)}")
+    rescued = False
+    for log in encoded_logs(node, warn, tuple(chosen)) if chosen else ():
+        if log.type not in chosen:
+            continue
+        if log.source is node.saved_logs and not rescued:
+            rescued = True
             warn("this is the launcher's last copy from the node; the glidein did not get to return the log itself")
-        if len(chosen) > 1:
-            warn(f"these follow each other: {', '.join(map(log_type, chosen))}")
-        for name, body in find_blocks(source.chunks()):
-            try:
-                yield from decode_block(body) if name in chosen else ()
-            except DamagedBlockError as error:
-                warn(f"{name} of {node.node} {error}; the output ends where it could no longer be read")
-    elif wanted == XML_BLOCK and node.stdout and (plain := b"".join(_plain_xml(node.stdout))):
-        yield plain
-    else:
-        types = dict.fromkeys(log_type(name) for names in present.values() for name in names)
-        raise NothingMatchedError(
-            f"{node.node} returned no {wanted}; its logs: {', '.join(['stdout', 'stderr', *types])}"
-        )
-
-
-def _block_names(source: Source) -> list[str]:
-    return [name for name, _ in find_blocks(source.chunks())]
-
-
-def _choose(names: list[str], wanted: str) -> list[str]:
-    exact = [name for name in names if name == wanted]
-    return exact or [name for name in names if wanted == "StarterLog" and name.startswith("StarterLog.slot")]
-
-
-def _is_damaged(source: Source, chosen: list[str]) -> bool:
-    try:
-        for name, body in find_blocks(source.chunks()):
-            deque(decode_block(body) if name in chosen else (), maxlen=0)
-    except DamagedBlockError:
-        return True
-    return False
+        yield from log.chunks
+    if chosen:
+        return
+    found = False
+    for line in _plain_xml(node.stdout) if wanted == "xml" and node.stdout and not node.shares_with_others else ():
+        found = True
+        yield line
+    if not found:
+        name = BLOCK_OF_TYPE.get(wanted, wanted)
+        raise NothingMatchedError(f"{node.node} returned no {name}; its logs: {', '.join(present)}")
 
 
 def _plain_xml(stdout: Source) -> Iterator[bytes]:

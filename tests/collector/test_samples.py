@@ -60,7 +60,8 @@ def test_production_glideins_of_one_node():
         [],
     )
     (node,) = show("233333.0")["nodes"]
-    assert (node["host"], node["outcome"], node["findings"]) == ("ce-workspace.glideinwms.org", "ok", [])
+    # It got no job. Only the site's collector refused it, and the pool's did not.
+    assert (node["host"], node["outcome"], node["findings"]) == ("ce-workspace.glideinwms.org", "ok", ["idle"])
     sizes = [len(logs("cat", "233333", node["host"], log, text=False).stdout) for log in ("master", "startd")]
     assert sizes == [32325, 84664]
 

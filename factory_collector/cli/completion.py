@@ -1,0 +1,76 @@
+"""What the shell offers on Tab. It never fails, and offers only words that a shell takes as they are."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem
+
+from factory_collector.diagnose.model import Finding
+from factory_collector.index import lookup
+from factory_collector.index.database import index_path, open_index
+from glidein_plugin.errors import InputError
+
+Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
+_MOST_JOBS = 200
+
+
+def _completer(words: Callable[[click.Context, click.Parameter, str], Iterable[str]]) -> Completer:
+    @functools.wraps(words)
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+        try:
+            found = dict.fromkeys(words(context, parameter, typed))
+        except (InputError, OSError, UnicodeError):
+            return []
+        return [CompletionItem(word) for word in found if word.startswith(typed) and re.fullmatch(r"[\w./+-]+", word)]
+
+    return complete
+
+
+def _index(context: click.Context) -> Path:
+    return index_path(context.meta.get("db") or context.find_root().params.get("db"))
+
+
+@_completer
+def _indexed_jobs(context: click.Context, _parameter: click.Parameter, typed: str) -> Iterable[str]:
+    with open_index(_index(context)) as connection:
+        if typed and "/" not in typed and not typed[0].isdigit():
+            entries = [entry for entry in lookup.names_in_use(connection, "entry") if entry.startswith(typed)]
+            return [job for entry in entries[:5] for job in lookup.jobs_starting_with(connection, f"{entry}/", 40)]
+        return lookup.jobs_starting_with(connection, typed, _MOST_JOBS)
+
+
+def complete_job(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    return _indexed_jobs(context, parameter, typed) or [CompletionItem(typed, type="file")]
+
+
+@_completer
+def complete_node(context: click.Context, _parameter: click.Parameter, _typed: str) -> Iterable[str]:
+    from factory_collector.query.jobs import find_job
+
+    return [run.node for run in find_job(context.params.get("job") or "", _index(context)).glidein().nodes]
+
+
+@_completer
+def complete_log(_context: click.Context, _parameter: click.Parameter, _typed: str) -> Iterable[str]:
+    from factory_collector.diagnose.node_logs import BLOCK_OF_TYPE, STREAMS
+
+    return [*STREAMS, *BLOCK_OF_TYPE]
+
+
+@_completer
+def complete_name(context: click.Context, parameter: click.Parameter, _typed: str) -> Iterable[str]:
+    with open_index(_index(context)) as connection:
+        return lookup.names_in_use(connection, str(parameter.name))
+
+
+@_completer
+def complete_finding(context: click.Context, _parameter: click.Parameter, _typed: str) -> Iterable[str]:
+    from factory_collector.index.store import stored_rules
+
+    yield from map(str, Finding)
+    if _index(context).exists():
+        with open_index(_index(context)) as connection:
+            yield from (rule.finding for rule in stored_rules(connection))

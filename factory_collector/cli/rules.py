@@ -1,0 +1,33 @@
+"""``glidein-logs rules``."""
+
+from pathlib import Path
+
+import click
+
+from factory_collector.cli.formats import Form, form_options, print_rows
+from factory_collector.cli.options import db_option
+from factory_collector.cli.output import say, table_lines, warn
+from factory_collector.index.database import open_index
+from factory_collector.index.store import stored_rules
+
+
+@click.command()
+@db_option
+@form_options
+def rules(db: Path, form: Form) -> int:
+    """List your own rules, as the index holds them.
+
+    'show JOB --rules FILE' tries the rules of a YAML file on one glidein. 'index --rules FILE' stores them, and applies
+    them to what is already indexed.
+    """
+    with open_index(db) as connection:
+        stored = stored_rules(connection)
+    if form != "text":
+        print_rows(form, map(vars, stored), ("finding", "logs", "pattern", "literal", "ignore_case", "advice"))
+    elif stored:
+        rows = [(rule.finding, ",".join(rule.logs) or "any", rule.pattern, rule.advice) for rule in stored]
+        for line in table_lines([("FINDING", "LOG", "PATTERN", "ADVICE"), *rows]):
+            say(line)
+    else:
+        warn("the index holds no rules; 'glidein-logs index --rules FILE' adds those of a YAML file")
+    return 0 if stored else 1

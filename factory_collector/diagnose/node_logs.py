@@ -1,0 +1,123 @@
+"""Every log of one node as a stream of bytes: its two streams, and the logs encoded in them or saved beside them."""
+
+import itertools
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from factory_collector.diagnose.sources import NodeSources, Source
+from factory_collector.parse.blocks import XML_BLOCK, DamagedBlockError, decode_block, find_blocks
+from factory_collector.parse.daemon_log import log_host
+from factory_collector.parse.hostlist import short_name
+from glidein_plugin.errors import InputError
+
+LOG_TYPES = "stdout, stderr, master, startd, starter, starter.SLOT, startdhistory, xml, id_NAME"
+STREAMS = ("stdout", "stderr")
+NODE_DECODED_LIMIT = 1 << 30
+MOST_BLOCKS = 20000
+
+BLOCK_OF_TYPE = {
+    "master": "MasterLog",
+    "startd": "StartdLog",
+    "starter": "StarterLog",
+    "startdhistory": "StartdHistoryLog",
+    "xml": XML_BLOCK,
+}
+_TYPE_OF_BLOCK = {block: log_type for log_type, block in BLOCK_OF_TYPE.items()}
+
+Warn = Callable[[str], None]
+
+
+class Log(NamedTuple):
+    """One log. Use its ``chunks`` before asking for the next log."""
+
+    type: str
+    source: Source
+    chunks: Iterator[bytes]
+
+
+def log_type(block: str) -> str:
+    """Return the name by which users know an encoded block."""
+    if block.startswith("StarterLog."):
+        return "starter" + block.removeprefix("StarterLog")
+    return _TYPE_OF_BLOCK.get(block) or f"id_{block}"
+
+
+def parse_log_type(typed: str) -> str:
+    """Return the type that a user means, who may also write ``StartdLog`` or ``starter.1_2``."""
+    lower = typed.lower()
+    if lower in (*STREAMS, *BLOCK_OF_TYPE):
+        return lower
+    if lower.startswith("starter."):
+        slot = typed.partition(".")[2]
+        return f"starter.{'slot' if slot[:1].isdigit() else ''}{slot}"
+    if typed.startswith("id_") or re.match(r"[A-Z]\w*Log\b", typed):
+        return log_type(typed.removeprefix("id_"))
+    raise InputError(f"unknown log {typed!r}; valid choices: {LOG_TYPES}")
+
+
+def is_among(found: str, types: Iterable[str]) -> bool:
+    """No types at all stand for every log, and ``starter`` for those of all slots."""
+    return not types or found in types or (found.startswith("starter.slot") and "starter" in types)
+
+
+def node_logs(node: NodeSources, warn: Warn, types: tuple[str, ...] = ()) -> Iterator[Log]:
+    """Yield the streams and then the encoded logs. Raises UnreadableError."""
+    for stream, source in zip(STREAMS, (node.stdout, node.stderr), strict=True):
+        if source and is_among(stream, types):
+            yield Log(stream, source, source.chunks())
+    if not types or set(types) - set(STREAMS):
+        yield from encoded_logs(node, warn, types)
+
+
+def encoded_logs(node: NodeSources, warn: Warn, types: tuple[str, ...] = ()) -> Iterator[Log]:
+    """Yield the encoded logs. One that is damaged gives its readable beginning, and says so through ``warn``."""
+    rescued = _better_as_saved(node)
+    room = NODE_DECODED_LIMIT
+
+    def decode(name: str, body: Iterator[bytes]) -> Iterator[bytes]:
+        nonlocal room
+        try:
+            for chunk in decode_block(body):
+                room -= len(chunk)
+                yield chunk
+        except DamagedBlockError as error:
+            warn(f"{name} of {node.node} {error}; it was read as far as it could be")
+
+    for source in filter(None, (node.stderr, node.saved_logs if rescued else None)):
+        for number, (name, body) in enumerate(find_blocks(source.chunks())):
+            if room < 0 or number >= MOST_BLOCKS:
+                warn(f"the encoded logs of {node.node} are too large or too many; the rest was not read")
+                return
+            if (name in rescued) != (source is node.saved_logs) or not is_among(log_type(name), types):
+                continue
+            chunks = decode(name, body)
+            if node.shares_with_others:
+                host, chunks = peek_host(chunks)
+                if short_name(host or "") != short_name(node.node):
+                    continue
+            yield Log(log_type(name), source, chunks)
+
+
+def peek_host(chunks: Iterator[bytes]) -> tuple[str | None, Iterator[bytes]]:
+    """Return the host that a log names as its own, and the log."""
+    first = next(filter(None, chunks), b"")
+    return log_host(first), itertools.chain([first], chunks)
+
+
+def _better_as_saved(node: NodeSources) -> set[str]:
+    """The glidein's own copy is the later one, unless a kill or a cap has cut it."""
+    if not node.saved_logs:
+        return set()
+    names = {name for name, _ in itertools.islice(find_blocks(node.saved_logs.chunks()), MOST_BLOCKS)}
+    seen: set[str] = set()
+    for name, body in find_blocks(node.stderr.chunks()) if node.stderr else ():
+        if name in names and name not in seen and len(seen) < 300:
+            seen.add(name)
+            try:
+                deque(decode_block(body, 32 << 20), maxlen=0)
+            except DamagedBlockError:
+                continue
+            names.discard(name)
+    return names

@@ -1,0 +1,26 @@
+"""How long each node was held by the glidein without being of use."""
+
+from dataclasses import replace
+
+from factory_collector.diagnose.model import USELESS, NodeRun, Outcome
+
+
+def with_waste(runs: list[NodeRun], started: int | None, ended: int | None) -> list[NodeRun]:
+    """The runs are those of one attempt. Its allocation lasts until the last of them ends."""
+    if started is None or ended is None or ended < started:
+        return runs
+    return [replace(run, wasted_seconds=_wasted(run, started, ended)) for run in runs]
+
+
+def _wasted(run: NodeRun, started: int, ended: int) -> int | None:
+    if run.outcome is None:
+        return None
+    if run.outcome == Outcome.MISSING or USELESS.intersection(run.findings):
+        return ended - started
+    if run.outcome in (Outcome.OK, Outcome.WALLTIME, Outcome.RUNNING):
+        return 0
+    if run.outcome == Outcome.FAILED and not (run.jobs or run.activations):
+        return ended - started
+    if last_sign := run.ended or run.last_alive:
+        return ended - min(max(last_sign, started), ended)
+    return None

@@ -1,0 +1,75 @@
+"""Which glideins and nodes a query is about, as SQL."""
+
+import json
+from dataclasses import dataclass
+
+from factory_collector.diagnose.model import UNKNOWN, NodeRun
+from factory_collector.parse.hostlist import short_name
+
+Condition = tuple[str, list[object]]
+
+
+@dataclass(frozen=True)
+class Filters:
+    """An empty field lets all through. Hosts, outcomes and findings must hold for one and the same node."""
+
+    entries: tuple[str, ...] = ()
+    frontends: tuple[str, ...] = ()
+    states: tuple[str, ...] = ()
+    since: int | None = None
+    until: int | None = None
+    hosts: frozenset[str] = frozenset()
+    outcomes: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()
+
+    @property
+    def chooses_nodes(self) -> bool:
+        return bool(self.hosts or self.outcomes or self.findings)
+
+    @property
+    def chooses_glideins(self) -> bool:
+        return bool(self.entries or self.frontends or self.states) or (self.since, self.until) != (None, None)
+
+    def accepts(self, run: NodeRun) -> bool:
+        return (
+            (not self.hosts or short_name(run.host or "") in self.hosts)
+            and (not self.outcomes or (run.outcome or UNKNOWN) in self.outcomes)
+            and (not self.findings or any(finding in self.findings for finding in run.findings))
+        )
+
+    def for_runs(self) -> Condition:
+        hosts: list[Condition] = [("host_key IN (SELECT value FROM json_each(?))", [json.dumps(sorted(self.hosts))])]
+        return _all_of(
+            hosts if self.hosts else [],
+            [(f"coalesce(outcome, '{UNKNOWN}') = ?", [outcome]) for outcome in self.outcomes],
+            [("instr(runs.findings, ?)", [f",{finding},"]) for finding in self.findings],
+        )
+
+    def for_glideins(self) -> Condition:
+        on_runs, values = self.for_runs()
+        same_node: list[Condition] = []
+        if self.hosts:
+            same_node = [(f"glideins.id IN (SELECT glidein_id FROM runs WHERE {on_runs})", values)]
+        elif self.outcomes and self.findings:
+            same_node = [(f"EXISTS (SELECT 1 FROM runs WHERE glidein_id = glideins.id AND {on_runs})", values)]
+        return _all_of(
+            [_named("entry", name) for entry in self.entries for name in {entry, entry.removeprefix("entry_")}],
+            # A client's name is FRONTEND.GROUP.
+            [_named("frontend", name) for frontend in self.frontends for name in (frontend, f"{frontend}.*")],
+            [("state = ?", [state]) for state in self.states],
+            [("time >= ?", [self.since])] if self.since is not None else [],
+            [("time < ?", [self.until])] if self.until is not None else [],
+            [("instr(tags, ?)", [f",{outcome},"]) for outcome in self.outcomes],
+            [("instr(tags, ?)", [f",{finding},"]) for finding in self.findings],
+            same_node,
+        )
+
+
+def _named(column: str, name: str) -> Condition:
+    name = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return (f"{column} GLOB ?", [name.replace("[", "[[]")]) if "*" in name else (f"{column} = ?", [name])
+
+
+def _all_of(*alternatives: list[Condition]) -> Condition:
+    sql = " AND ".join(f"({' OR '.join(text for text, _ in any_of)})" for any_of in alternatives if any_of)
+    return sql or "1", [value for any_of in alternatives for _, values in any_of for value in values]

@@ -1,0 +1,35 @@
+"""Makes lines comparable, by masking what differs from node to node and from run to run."""
+
+import re
+from collections.abc import Iterable
+
+_VOLATILE = re.compile(
+    r"""
+      \b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ [A-Z][a-z]{2}\ +\d{1,2}\ [\d:]{8}(?:\ [AP]M)?(?:\ [A-Z+\d-]{1,6})?\ \d{4}
+    | \bglide_\w+
+    | \bglidein_node\.[\w.-]+
+    | (?<=/tmp/)[\w.-]+
+    | \btmp[._]?\w{6,}
+    | (?<=[._-])(?=[a-z\d]{0,9}[A-Z])(?=[A-Z\d]{0,9}[a-z])(?![A-Z][a-z]+\b)[A-Za-z\d]{6,10}\b
+    | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
+    | (?<![A-Za-z\d])(?=[a-f]{0,15}\d)[0-9a-f]{4,}(?![A-Za-z\d])
+    | (?P<kept>(?i:\b(?:code|signal|status|errno|error))[ =:]{1,3}\d{1,3}\b(?![.:/-]\d))
+    | \d+(?:[.,:/-]\d+)*
+    """,
+    re.VERBOSE,
+)
+_WORD = re.compile(r"[A-Za-z](?:[\w-]|\[[\d,-]+\]|\.(?=\w))*")
+
+
+def mask(text: str, hosts: Iterable[str] = ()) -> str:
+    """Replace hosts, times, numbers and temporary names. Exit codes and signals stay, because they are causes."""
+    if names := sorted({host.partition(".")[0] for host in hosts if host} - {""}, key=len, reverse=True):
+        text = _mask_hosts(text, {name.lower() for name in names})
+    return _VOLATILE.sub(lambda match: match["kept"] or "#", text)
+
+
+def _mask_hosts(text: str, names: set[str]) -> str:
+    def replace(match: re.Match[str]) -> str:
+        return "NODE" if match[0].partition(".")[0].lower() in names else match[0]
+
+    return _WORD.sub(replace, text)

@@ -1,0 +1,128 @@
+"""Finds the lines of a stream that match an operator's pattern, in bounded memory and linear time."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from factory_collector.parse.text import LINE_BYTES
+from glidein_plugin.errors import InputError
+
+# A compiled RE2 expression.
+Pattern = Any
+
+_BATCH_BYTES = 1 << 18
+_OVERLAP = 4096
+_BASE64_LINES = re.compile(rb"(?:(?!====)[A-Za-z0-9+/=]++\r?(?:\n|\Z))++")
+_BLOCK_BEGINS, _BLOCK_ENDS = b"begin-base64 ", b"\n===="
+
+
+class Line(NamedTuple):
+    """A line without its newline. One that does not match is context."""
+
+    number: int
+    data: bytes
+    matches: bool = True
+
+
+def compile_pattern(pattern: str, *, literal: bool = False, ignore_case: bool = False) -> Pattern:
+    """Compile with RE2, on which no log and no pattern can take more than linear time."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.never_nl, options.never_capture = False, True, True
+    options.case_sensitive = not ignore_case
+    source = pattern.encode(errors="surrogateescape")
+    if any("\udc80" <= character <= "\udcff" for character in pattern):
+        options.encoding = re2.Options.Encoding.LATIN1
+    # As in grep, each line of the pattern is an alternative.
+    alternatives = [re2.escape(line) if literal else line for line in source.split(b"\n")]
+    try:
+        for alternative in alternatives:
+            re2.compile(alternative, options)
+        return re2.compile(b"(?m)" + b"|".join(alternatives), options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+        raise InputError(f"{pattern!r} is not a valid regular expression: {reason}") from None
+
+
+@dataclass(slots=True)
+class Batch:
+    """Whole lines, or a piece of one that is longer than ``LINE_BYTES``."""
+
+    data: bytes
+    first_line: int = 1
+    starts_in_block: bool = False
+
+    def in_block(self, offset: int) -> bool:
+        begin, end = self.data.rfind(_BLOCK_BEGINS, 0, offset), self.data.rfind(_BLOCK_ENDS, 0, offset)
+        return self.starts_in_block if begin == end else begin > end
+
+    def matching(self, pattern: Pattern) -> Iterator[Line]:
+        """Yield the lines that match. The base64 of an encoded log holds any short word by chance, and is skipped."""
+        data = self.data
+        position = counted = 0
+        number = self.first_line
+        while position < len(data) and (match := pattern.search(data, position)):
+            start = data.rfind(b"\n", position, match.start()) + 1 or position
+            if start == len(data):
+                return
+            if (encoded := _BASE64_LINES.match(data, start)) and self.in_block(start):
+                position = encoded.end()
+                continue
+            end = data.find(b"\n", match.start())
+            end = len(data) if end < 0 else end
+            number += data.count(b"\n", counted, start)
+            counted, position = start, end + 1
+            yield Line(number, data[start:end])
+
+
+def batches(chunks: Iterable[bytes]) -> Iterator[Batch]:
+    pending: list[bytes] = []
+    size, number, in_block = 0, 1, False
+    for chunk in chunks:
+        if size >= _BATCH_BYTES:
+            data = b"".join(pending)
+            cut = data.rfind(b"\n") + 1
+            pending = [data]
+            if cut or size >= LINE_BYTES:
+                batch = Batch(data[:cut] if cut else data, number, in_block)
+                yield batch
+                number, in_block = number + batch.data.count(b"\n"), batch.in_block(len(batch.data))
+                # The pieces of a long line overlap, so that a word is found wherever it stands.
+                pending = [data[cut:] if cut else data[-_OVERLAP:]]
+                size = len(pending[0])
+        pending.append(chunk)
+        size += len(chunk)
+    if size:
+        yield Batch(b"".join(pending), number, in_block)
+
+
+def search_lines(chunks: Iterable[bytes], pattern: Pattern, before: int = 0, after: int = 0) -> Iterator[Line]:
+    """Yield each matching line once, with the lines of context around it."""
+    given = wanted_until = 0
+    earlier: Batch | None = None
+    for batch in batches(chunks):
+        known: dict[int, bytes] | None = None
+        for line in batch.matching(pattern):
+            if line.number <= given:
+                continue
+            if before or after:
+                known = known or _numbered(earlier) | _numbered(batch)
+                yield from _context(known, given + 1, min(wanted_until, line.number - 1))
+                yield from _context(known, max(given + 1, wanted_until + 1, line.number - before), line.number - 1)
+            yield line
+            given, wanted_until = line.number, line.number + after
+        if wanted_until > given:
+            for line in _context(known or _numbered(batch), given + 1, wanted_until):
+                yield line
+                given = line.number
+        earlier = batch
+
+
+def _numbered(batch: Batch | None) -> dict[int, bytes]:
+    return dict(enumerate(batch.data.removesuffix(b"\n").split(b"\n"), batch.first_line)) if batch else {}
+
+
+def _context(known: dict[int, bytes], first: int, last: int) -> Iterator[Line]:
+    return (Line(number, known[number], False) for number in range(first, last + 1) if number in known)

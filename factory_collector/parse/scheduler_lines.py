@@ -1,0 +1,69 @@
+"""Picks the scheduler's and the fan-out's lines out of a stream, and takes the hosts and task numbers out of each."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from factory_collector.parse.hostlist import expand_hosts
+from factory_collector.parse.text import Quote, Text, decode
+from glidein_plugin.names import LAUNCHER_TAG
+
+MOST_LINES = 50000
+
+# These can start in the middle of another line.
+_SPLICED = (
+    rb"srun: |slurmstepd(?:-[\w.-]{1,255})?: |slurmd\[[\w.-]{1,255}\]: |=>> PBS: |\[\d{4}-[\dT:.-]{14,30}\] error: "
+)
+_START = re.compile(_SPLICED)
+_KNOWN = re.compile(_SPLICED + rb"|\n(?:(?:[\w.-]{1,255}: )?pbsdsh|Launcher: ERROR|[\w.-]{1,255}: rank \d)")
+_WORDS = (b"srun: ", b"slurm", b"PBS: ", b"] error: ", b"pbsdsh", b"Launcher: ", b": rank ")
+_ANY_LINE = re.compile(rb"\n(?=[^\n])")
+_ROUTINE = re.compile(
+    rf"{LAUNCHER_TAG}|\[\S+ (?:out|err)\]|Launcher: (?:Task|Job|Done|Setup|Starting)|starting job on |using /\S+ to get"
+    r"|-{5}|(?:Number of hosts|Working directory|Processes per host|Total (?:processes|jobs)|Scheduling method):"
+)
+_SUBJECT = re.compile(
+    r"(?<=srun: error: )[\w.,\[\]-]+(?=: tasks? )|(?<=Node failure on )\S+|(?<=failed on node )[\w.-]+"
+    r"|(?<=connect to host )\S+|^[\w.-]+(?=: rank |: pbsdsh)"
+)
+_REPORTER = re.compile(r"(?<=slurmstepd-)[\w.-]+|(?<=slurmd\[)[\w.-]+")
+_TASKS = re.compile(r"\b(task|rank)s? ?\[?\d[\dA-Fa-fx,-]*\]?")
+_REPORTING_NODE = re.compile(r"(?<= (?:ON|on) )[\w.-]+(?= (?:CANCELLED|KILLED|AT|\*\*\*))")
+
+
+@dataclass(frozen=True)
+class SchedulerLine:
+    """``shape`` is the text with NODE and N in place of its hosts and tasks."""
+
+    quote: Quote
+    shape: str
+    hosts: tuple[str, ...]
+
+
+def scheduler_lines(text: Text, *, all_lines: bool) -> Iterator[SchedulerLine]:
+    """With ``all_lines`` the stream holds no payload's output, so every line but the routine ones counts."""
+    data = text.data
+    if not all_lines and not any(word in data for word in _WORDS):
+        return
+    end = 0
+    for match in itertools.islice((_ANY_LINE if all_lines else _KNOWN).finditer(data), MOST_LINES):
+        start = match.start() + match[0].startswith(b"\n")
+        if start < end:
+            continue
+        line = data[start : start + 4000].partition(b"\n")[0]
+        end = start + len(line)
+        cuts = sorted({0, *(inner.start() for inner in _START.finditer(line)), len(line)})
+        for left, right in itertools.pairwise(cuts):
+            said = decode(line[left:right])
+            if said and not _ROUTINE.match(said):
+                yield _describe(Quote(text.line_number(start), said))
+
+
+def _describe(quote: Quote) -> SchedulerLine:
+    # The node that reports a cancellation is not one at fault.
+    named = _SUBJECT.search(quote.text) or ("CANCELLED AT" not in quote.text and _REPORTER.search(quote.text))
+    shape = quote.text
+    for pattern in (_SUBJECT, _REPORTER, _REPORTING_NODE):
+        shape = pattern.sub("NODE", shape)
+    return SchedulerLine(quote, _TASKS.sub(r"\1 N", shape), expand_hosts(named[0]) if named else ())

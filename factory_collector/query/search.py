@@ -1,0 +1,142 @@
+"""Searches the logs of many glideins, the encoded ones included."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from factory_collector.diagnose.node_logs import STREAMS, Log, Warn, node_logs
+from factory_collector.diagnose.sources import JobSources, NodeSources, Source, gather_sources
+from factory_collector.discover.reading import UnreadableError
+from factory_collector.discover.tree import JobFiles
+from factory_collector.parallel import in_bundles, map_in_order
+from factory_collector.parse.job_stream import own_bytes
+from factory_collector.parse.matching import Pattern, compile_pattern, search_lines
+
+MESSAGES = "messages"
+_BUNDLE_NODES = 50
+_BUNDLE_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class Search:
+    """``mode`` asks for every line, the first of each log, or one hit per log whose ``line`` is the count."""
+
+    pattern: str
+    literal: bool = False
+    ignore_case: bool = False
+    logs: tuple[str, ...] = ()
+    before: int = 0
+    after: int = 0
+    mode: Literal["lines", "first", "count"] = "lines"
+
+    def compiled(self) -> Pattern:
+        return _compiled(self.pattern, self.literal, self.ignore_case)
+
+
+class Target(NamedTuple):
+    """A glidein to search. ``nodes`` is None for all of them and the job's own streams."""
+
+    files: JobFiles
+    node_count: int
+    only_node: str | None = None
+    nodes: frozenset[str] | None = None
+
+
+class Hit(NamedTuple):
+    """One line. ``node`` is None for the scheduler's messages, and for a file that several nodes wrote into."""
+
+    entry: str
+    job: str
+    node: str | None
+    log: str
+    file: str
+    line: int
+    data: bytes
+    matches: bool
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled(pattern: str, literal: bool, ignore_case: bool) -> Pattern:
+    return compile_pattern(pattern, literal=literal, ignore_case=ignore_case)
+
+
+def search_jobs(search: Search, targets: Sequence[Target], warn: Warn, workers: int = 1) -> Iterator[Hit]:
+    """Yield the hits in the order of the targets. What cannot be read is skipped, and said through ``warn``."""
+    search.compiled()
+    bundles = list(in_bundles(targets, lambda target: target.node_count + 1, _BUNDLE_NODES))
+    workers = min(workers, len(bundles) // 2)
+    answers = (
+        map_in_order(functools.partial(_collect, search), bundles, workers) if workers > 1 else [None] * len(bundles)
+    )
+    for bundle, answer in zip(bundles, answers, strict=True):
+        hits, warnings = answer or (_search_bundle(search, bundle, warn), [])
+        yield from hits
+        for warning in warnings:
+            warn(warning)
+
+
+def _collect(search: Search, bundle: list[Target]) -> tuple[list[Hit], list[str]] | None:
+    """Return None if the hits are too many to hold. The caller then searches again, and streams them."""
+    hits, size = [], 0
+    warnings: list[str] = []
+    for hit in _search_bundle(search, bundle, warnings.append):
+        hits.append(hit)
+        size += len(hit.data) + 200
+        if size > _BUNDLE_BYTES:
+            return None
+    return hits, warnings
+
+
+def _search_bundle(search: Search, bundle: list[Target], warn: Warn) -> Iterator[Hit]:
+    for target in bundle:
+        yield from _search_job(search, target, warn)
+
+
+def _search_job(search: Search, target: Target, warn: Warn) -> Iterator[Hit]:
+    job, label = gather_sources(target.files), (target.files.entry, target.files.job)
+    said = set()
+
+    def tell(text: str) -> None:
+        if text not in said:
+            said.add(text)
+            warn(f"{'/'.join(label)}: {text}")
+
+    for problem in job.problems:
+        tell(problem)
+    pattern = search.compiled()
+    for name, log in _logs(job, search, target, tell):
+        try:
+            lines = search_lines(log.chunks, pattern, search.before, search.after)
+            if search.mode == "count":
+                if count := sum(1 for _ in lines):
+                    yield Hit(*label, name, log.type, log.source.name, count, b"", True)
+                continue
+            for line in itertools.islice(lines, 1 if search.mode == "first" else None):
+                yield Hit(*label, name, log.type, log.source.name, line.number, line.data, line.matches)
+        except UnreadableError as error:
+            tell(str(error))
+
+
+def _logs(job: JobSources, search: Search, target: Target, warn: Warn) -> Iterator[tuple[str | None, Log]]:
+    nodes: list[tuple[str | None, NodeSources]] = [
+        (name, node) for name, node in job.nodes.items() if target.nodes is None or name in target.nodes
+    ]
+    if not job.nodes:
+        whole = job.whole_streams(target.only_node or "one of the nodes")
+        nodes = [(target.only_node, whole)]
+    for name, node in nodes:
+        try:
+            for log in node_logs(node, warn, search.logs):
+                # Where the two streams were joined, the one file stands for both.
+                if not (
+                    log.type == "stderr" and node.stdout == node.stderr and set(search.logs or STREAMS) >= {*STREAMS}
+                ):
+                    yield name, log
+        except UnreadableError as error:
+            warn(str(error))
+    if job.nodes and target.nodes is None and (not search.logs or MESSAGES in search.logs):
+        for path, stream in job.streams.items():
+            source = Source(path)
+            yield None, Log(MESSAGES, source, own_bytes(source.chunks()) if stream.from_launcher else source.chunks())

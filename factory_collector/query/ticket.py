@@ -1,0 +1,119 @@
+"""The text that an operator pastes into a site's ticket system. It holds no secret."""
+
+import itertools
+from collections.abc import Iterator
+
+from factory_collector.diagnose.groups import Group, group_nodes
+from factory_collector.diagnose.model import UNKNOWN, Evidence, Glidein, NodeRun, Outcome
+from factory_collector.parse.hostlist import fold_hosts
+from factory_collector.parse.secrets import redact
+from factory_collector.parse.text import QUOTE_CHARACTERS, split_lines
+from factory_collector.query.documents import iso_time
+from factory_collector.query.jobs import FoundJob
+from factory_collector.query.logs import find_node, read_log
+from factory_collector.query.wording import count, headline, node_hours
+from glidein_plugin.errors import InputError, printable
+
+_MOST_GROUPS = 20
+_MOST_MESSAGES = 10
+_BEFORE, _AFTER = 2, 4
+# Read well ahead of the excerpt, so that a private key is known for one from its first line.
+_LEAD_IN = 120
+
+
+def ticket_text(job: FoundJob, glidein: Glidein) -> str:
+    groups = group_nodes(glidein)
+    troubled = [group for group in groups if not group.example.is_healthy]
+    lines = [f"GlideinWMS pilot job at {glidein.entry}: {headline(glidein)}", "", *_particulars(glidein)]
+    for group in troubled[:_MOST_GROUPS]:
+        lines += ["", *_describe(job, group)]
+    if rest := [run for group in troubled[_MOST_GROUPS:] for run in group.runs]:
+        lines += ["", f"{count(len(rest), 'more node')} with other faults:", f"    {_hosts(rest)}"]
+    if healthy := [run for run in glidein.nodes if run.is_healthy]:
+        lines += ["", f"{count(len(healthy), 'node')} of this job had no fault:", f"    {_hosts(healthy)}"]
+    if glidein.messages:
+        lines += ["", "The scheduler said:"]
+        for said in glidein.messages[:_MOST_MESSAGES]:
+            lines.append(f"    {said.count}x {said.text}" + (f"  (on {said.hosts})" if said.hosts else ""))
+    if glidein.notes:
+        lines += ["", "Notes:", *(f"    {note}" for note in glidein.notes)]
+    return "".join(printable(redact(line)).replace("\n", "\\n") + "\n" for line in lines)
+
+
+def _utc(epoch: int | None) -> str | None:
+    return (text := iso_time(epoch)) and text.replace("T", " ").replace("Z", " UTC")
+
+
+def _hosts(runs: list[NodeRun] | tuple[NodeRun, ...]) -> str:
+    return fold_hosts(run.host or run.node for run in runs)
+
+
+def _fields(*pairs: tuple[str, str | None]) -> Iterator[str]:
+    # Indented, so that a ticket system takes text from a log for code, not markup.
+    return (f"    {name + ':':<14}{value}" for name, value in pairs if value)
+
+
+def _particulars(glidein: Glidein) -> Iterator[str]:
+    history = glidein.history
+    return _fields(
+        ("Batch job", glidein.batch_job or UNKNOWN),
+        ("Grid job", history.grid_job if history and not history.batch_job else None),
+        ("Factory job", f"{glidein.entry}/{glidein.job}"),
+        ("Frontend", glidein.frontend),
+        ("Submitted", _utc(history.submitted) if history else None),
+        ("Started", _utc(glidein.started)),
+        ("Ended", _utc(glidein.ended)),
+        ("Wasted", node_hours(glidein.wasted_seconds) if glidein.wasted_seconds else None),
+        *(
+            (each.what.capitalize(), f"{_utc(each.time)}  {each.text}")
+            for each in (history.incidents if history else ())
+        ),
+    )
+
+
+def _describe(job: FoundJob, group: Group) -> Iterator[str]:
+    run = group.example
+    ends = [end for member in group.runs if (end := member.ended or member.last_alive)]
+    yield f"{count(len(group.runs), 'node')}: {', '.join([run.outcome or UNKNOWN, *run.findings])}"
+    yield from _fields(
+        ("Hosts", _hosts(group.runs)),
+        ("Class", run.failure_class),
+        ("Script", run.script),
+        ("Cause", run.cause),
+        ("Started", _utc(min((member.started for member in group.runs if member.started), default=None))),
+        ("Last alive" if run.outcome == Outcome.LOST else "Ended", _utc(max(ends, default=None))),
+        *(("Advice", advice) for advice in run.advice),
+    )
+    if evidence := run.telling_evidence:
+        yield ""
+        yield f"    From {evidence.file}{f' ({evidence.log})' if evidence.log else ''}, around line {evidence.line}:"
+        yield from (f"    | {line}" for line in excerpt(job, run, evidence))
+
+
+def excerpt(job: FoundJob, run: NodeRun, evidence: Evidence) -> list[str]:
+    """Return the lines around a piece of evidence, or that line alone if the log is gone or has changed."""
+    if not evidence.log:
+        return [evidence.text]
+    first = max(1, evidence.line - _LEAD_IN)
+    try:
+        node = find_node(job, run.node)
+        lines = itertools.islice(
+            _whole_lines(read_log(node, evidence.log, lambda _: None)), first - 1, evidence.line + _AFTER
+        )
+        text = [line.decode(errors="replace") for line in lines]
+    except InputError:
+        return [evidence.text]
+    at = evidence.line - first
+    shown = redact("\n".join(text)).split("\n")
+    if node.shares_with_others or at >= len(shown) or evidence.text[:100] not in shown[at]:
+        return [evidence.text]
+    return [line.rstrip()[:QUOTE_CHARACTERS] for line in shown[max(0, at - _BEFORE) :] if line.strip()]
+
+
+def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield the beginning of each line, however long it is."""
+    starts_line = True
+    for piece in split_lines(chunks):
+        if starts_line:
+            yield piece[: 20 * QUOTE_CHARACTERS].replace(b"\0", b"").rstrip(b"\r\n")
+        starts_line = piece.endswith(b"\n")

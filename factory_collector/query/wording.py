@@ -1,0 +1,28 @@
+"""Phrases that the commands and the ticket share."""
+
+from factory_collector.diagnose.model import HARMLESS, TROUBLE, Glidein
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: int) -> str:
+    if seconds < 120:
+        return f"{seconds} s"
+    return f"{seconds // 60} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def node_hours(seconds: int) -> str:
+    hours = seconds / 3600
+    return f"{hours:,.{2 if hours < 1 else 1}f} node-hours" if hours >= 0.005 else "under 0.01 node-hours"
+
+
+def headline(glidein: Glidein) -> str:
+    """Return for example ``2 failed, 1 idle of 16 nodes``."""
+    if not glidein.nodes and glidein.history:
+        return f"{glidein.history.state}, no node's logs"
+    outcomes, total = glidein.count_outcomes(), count(len(glidein.nodes), "node")
+    trouble = [f"{outcomes[outcome]} {outcome}" for outcome in TROUBLE if outcomes[outcome]]
+    trouble += [f"{number} {name}" for name, number in glidein.count_findings().items() if name not in HARMLESS]
+    return f"{', '.join(trouble)} of {total}" if trouble else total
