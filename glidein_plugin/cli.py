@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
@@ -17,6 +18,7 @@ from glidein_plugin.entry import (
     format_commands,
     glidein_parameters,
     make_starter_folder,
+    stray_logs_warning,
     submit_commands,
 )
 from glidein_plugin.errors import printable, run_program
@@ -81,7 +83,8 @@ def entry(site: str, script: Path, form: str, via: str, glideins: int | None) ->
         raise click.UsageError("--via launcher and --glideins N go together")
     script = Path(os.path.abspath(script))
     commands = submit_commands(script, via)
-    make_starter_folder(script)
+    if warning := stray_logs_warning(make_starter_folder(script)):
+        click.echo(f"glidein-launcher: {warning}", err=True)
     if not script.exists():
         click.echo(f"glidein-launcher: {script} is not there yet; make it with: render {site} -o {script}", err=True)
     click.echo(format_commands(commands, form, glidein_parameters(script, via, glideins or 2)), nl=False)
@@ -139,6 +142,9 @@ def canary(
     failed, and then exits 1. Give credentials as the factory does, in the environment: GLIDEIN_REMOTE_USERNAME and
     GRID_RESOURCE_OPTIONS for a batch entry, SCITOKENS_FILE or X509_USER_PROXY for a CE.
     """
+    # So that the trial job is removed, as on Ctrl-C.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
     trial = prepare_trial(file, directory, nodes, extra)
     steps = run_trial(trial, schedd, timeout, lambda text: click.echo(printable(text), err=True))
     if as_json:

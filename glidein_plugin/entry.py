@@ -102,3 +102,14 @@ def make_starter_folder(launcher: Path) -> Path:
             raise InputError(f"cannot make the starter folder {folder}: {error.strerror}") from error
         replace_file(starter, _STARTER_TEXT, 0o644)
     return folder
+
+
+def stray_logs_warning(folder: Path) -> str | None:
+    """A launcher that is tried out in its own directory writes into the starter folder."""
+    prefixes = (names.STDOUT_PREFIX, names.STDERR_PREFIX, names.RECORD_PREFIX, names.LAUNCH_PREFIX)
+    if any(path.name.startswith(prefixes) for path in folder.iterdir()):
+        return (
+            f"the starter folder {folder} holds the logs of a run, which would travel with every glidein; "
+            f"remove all but {names.STARTER_FILE} from it"
+        )
+    return None

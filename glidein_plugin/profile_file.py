@@ -66,6 +66,8 @@ def _parse_override(override: str) -> tuple[str, Any]:
     key, equals, value = override.partition("=")
     if not equals:
         raise InputError(f"--set {override}: write KEY=VALUE; valid keys: {', '.join(Profile.model_fields)}")
+    if key == "extends":
+        raise InputError(f"--set {override}: name that site in place of the profile, or put the key into its file")
     field = Profile.model_fields.get(key)
     if field and get_origin(field.annotation) is tuple and value.startswith("["):
         return key, parse_yaml(value, f"--set {key}")

@@ -92,8 +92,9 @@ def _row(group: Group, several_attempts: bool, everything: bool) -> tuple[str, .
     run = group.example
     labels = [run.failure_class, run.script, *run.findings, f"attempt {run.attempt}" if several_attempts else None]
     hosts = _fit(group.hosts, everything, _RANGE_WIDTH)
+    least = "at least " if any(member.jobs is None for member in group.runs) else ""
     if jobs := sum(member.jobs or 0 for member in group.runs):
-        hosts += f"  (ran {count(jobs, 'job')})"
+        hosts += f"  (ran {least}{count(jobs, 'job')})"
     elif activations := sum(member.activations or 0 for member in group.runs):
         hosts += f"  ({count(activations, 'claim activation')})"
     cells = [_fit(label, everything, _RANGE_WIDTH) for label in labels if label]

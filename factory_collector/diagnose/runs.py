@@ -68,7 +68,7 @@ def missing_runs(
     else:
         listed = cite(as_text(job.files.stdout or ""), Quote(1, f"{len(expected)} node(s) expected"))
     # If the folder cannot be listed, a node's files may well be in it.
-    blind = bool(job.folder_problem) and not opening.summary
+    blind = bool(job.folder_problem) and not opening.summary and not job.stream(job.files.stderr).records
     return [_missing_run(host, launch, listed, attempt, blind) for host in expected if short_name(host) not in present]
 
 

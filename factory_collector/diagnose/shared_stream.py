@@ -1,5 +1,6 @@
 """Glideins that have no per-node logs: an ordinary one of one node, or several that wrote into one file."""
 
+import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -94,9 +95,9 @@ def _read_blocks(
 ) -> tuple[dict[str, list[tuple[XmlResult, Evidence]]], dict[str, Work]]:
     results: dict[str, list[tuple[XmlResult, Evidence]]] = defaultdict(list)
     work: dict[str, Work] = defaultdict(Work)
-    doubts: list[str] = []
-    try:
-        for log in encoded_logs(job.whole_streams("one of the nodes"), doubts.append):
+    # That the file cannot be read has been reported already.
+    with contextlib.suppress(UnreadableError):
+        for log in encoded_logs(job.whole_streams("one of the nodes"), whole.note):
             host, chunks = peek_host(log.chunks)
             if log.type == "xml":
                 text = Text.from_chunks(chunks)
@@ -106,11 +107,7 @@ def _read_blocks(
                     results[short_name(result.host)].append((result, evidence))
             elif host:
                 work[short_name(host)].add(log._replace(chunks=chunks))
-            elif log.type.startswith("starter"):
-                doubts.append("")
-    except UnreadableError:
-        doubts.append("")
-    for text_of_doubt in filter(None, doubts):
-        whole.note(text_of_doubt)
-    # The StarterLog that could not be read or placed may be anyone's.
-    return results, {host: replace(its, jobs=None) if doubts else its for host, its in work.items()}
+    # A StarterLog can vanish in another node's output without a trace, so the StartdLog must confirm the count.
+    for its in work.values():
+        its.jobs = its.jobs if its.startd and its.startd.activations == its.jobs else None
+    return results, work

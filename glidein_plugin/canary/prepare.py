@@ -24,6 +24,8 @@ _FACTORY_VALUES = {
     "GRID_RESOURCE_OPTIONS": "",
 }
 _CREDENTIALS = ("GLIDEIN_REMOTE_USERNAME", "GLIDEIN_PROJECT_ID", "GLIDEIN_RSL")
+_SCHEDULER_OPTIONS = ("batch_extra_submit_args", "MY.BatchExtraSubmitArgs", "MY.remote_BatchExtraSubmitArgs")
+_SIZE_OPTION = re.compile(r"(?<![\w-])(?:-[Nnt] ?\d\S*|--(?:nodes|ntasks|time)[= ]\S+|(?:nodes|select|walltime)=\S+)")
 _ENVIRONMENT = re.compile(r"\$ENV\((\w+)(?::([^)]*))?\)")
 
 
@@ -44,6 +46,8 @@ def prepare_trial(entry_file: Path, directory: Path | None, nodes: int, extra: S
     job = describe_file(entry_file, text)
     if not job.uses_launcher:
         raise InputError(f"{entry_file}: does not use the launcher; add the lines of 'glidein-launcher entry' first")
+    if nodes:
+        _refuse_hidden_request(entry_file, describe_file(entry_file, "\n".join([text, *extra, ""])), extra)
     if directory:
         directory.mkdir(parents=True, exist_ok=True)
     work = Path(tempfile.mkdtemp(prefix="glidein-canary.", dir=directory)).absolute()
@@ -95,18 +99,34 @@ def _fill_environment(entry_file: Path, text: str) -> str:
     return _ENVIRONMENT.sub(value, text)
 
 
+def _refuse_hidden_request(entry_file: Path, job: Description, extra: Sequence[str]) -> None:
+    """The scheduler's own options win over those that a trial can lower."""
+    for key in _SCHEDULER_OPTIONS:
+        replaced = any(key.removeprefix("MY.").lower() in command.lower() for command in extra)
+        if not replaced and (option := _SIZE_OPTION.search(job.value(key))):
+            raise InputError(
+                f"{entry_file}: {key} has {option[0].strip()}, so the trial could be as large as a real glidein; "
+                f"give a smaller request with --append '{key} = ...', or accept that size with --nodes 0"
+            )
+
+
 def _smaller_request(job: Description, nodes: int) -> Iterator[str]:
-    """Ask for fewer nodes and less time, in the attributes that the entry itself uses."""
+    """Ask for fewer nodes and less time, in the attributes that the entry itself uses. An expression is large."""
+
+    def exceeds(value: str, most: int) -> bool:
+        return bool(value) and (not value.isdecimal() or int(value) > most)
+
     for prefix in ("", "remote_"):
-        tasks, hosts = (job.value(f"MY.{prefix}{name}") for name in ("NodeNumber", "HostNumber"))
+        tasks, hosts = (job.value(f"MY.{prefix}{name}").strip('"') for name in ("NodeNumber", "HostNumber"))
         asked = hosts or tasks
-        if nodes and asked.isdecimal() and int(asked) > nodes:
+        if nodes and exceeds(asked, nodes):
             if hosts:
                 yield f"+{prefix}HostNumber = {nodes}"
-            if tasks.isdecimal():
-                yield f"+{prefix}NodeNumber = {max(nodes, int(tasks) * nodes // int(asked))}"
-        for name, most in ((f"MY.{prefix}BatchRuntime", _MINUTES * 60), (f"MY.{prefix}maxWallTime", _MINUTES)):
-            if job.value(name).isdecimal() and int(job.value(name)) > most:
-                yield f"+{name.removeprefix('MY.')} = {most}"
+            if tasks:
+                share = int(tasks) * nodes // int(asked) if (tasks + asked).isdecimal() else nodes
+                yield f"+{prefix}NodeNumber = {max(nodes, share)}"
+        for name, most in ((f"{prefix}BatchRuntime", _MINUTES * 60), (f"{prefix}maxWallTime", _MINUTES)):
+            if exceeds(job.value(f"MY.{name}").strip('"'), most):
+                yield f"+{name} = {most}"
     if job.raw("batch_runtime"):
         yield f"batch_runtime = {_MINUTES * 60}"

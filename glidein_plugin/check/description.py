@@ -65,6 +65,13 @@ class Description:
             pass
         return "launcher" in Path(name).name.lower()
 
+    def launcher_setting(self, name: str, key: str) -> int | None:
+        try:
+            found = re.search(rf"^gl_{key}=(\d+)$", self.path(name).read_text(errors="replace"), re.MULTILINE)
+        except OSError:
+            return None
+        return int(found[1]) if found else None
+
     @property
     def uses_launcher(self) -> bool:
         return self.runs_launcher or mentions_node_logs(self.raw(key) or "" for key in _TRANSFER_KEYS)

@@ -1,11 +1,14 @@
 """The rules for an entry whose glidein starts the launcher, through its multi-glidein parameters."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
 from glidein_plugin.check.description import Description
 from glidein_plugin.check.report import Effect, Fault
 from glidein_plugin.entry import COPIES_PARAMETER, PARAMETER_OF_WAY
+
+_FANS_OUT = re.compile(r"\b(?:srun|mpiexec|mpirun|aprun|ibrun|pbsdsh|paramrun)\b")
 
 
 def find_hook_faults(job: Description, attrs: Mapping[str, Mapping[str, str]]) -> Iterator[Fault]:
@@ -14,8 +17,8 @@ def find_hook_faults(job: Description, attrs: Mapping[str, Mapping[str, str]]) -
     hook = next((name for name in PARAMETER_OF_WAY.values() if attrs.get(name, {}).get("value")), None)
     command = attrs[hook]["value"] if hook else ""
     sent = job.launcher_input
-    if job.runs_launcher and hook == PARAMETER_OF_WAY["launchall"] and "srun" in command:
-        yield Fault(Effect.FAILS, f"{hook} would call srun again on every node, and hang; remove it")
+    if (job.runs_launcher or not sent) and (again := _FANS_OUT.search(command)):
+        yield Fault(Effect.FAILS, f"{hook} would call {again[0]} again on every node, and hang; remove it")
     if not sent:
         return
     if not job.path(sent).is_file():

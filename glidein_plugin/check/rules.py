@@ -6,9 +6,12 @@ from pathlib import PurePath
 
 from glidein_plugin.check.description import Description, split_list, unquoted
 from glidein_plugin.check.report import Effect, Fault
-from glidein_plugin.entry import REMAP
+from glidein_plugin.entry import REMAP, stray_logs_warning
 from glidein_plugin.names import NODES_FOLDER, NODES_SUFFIX, STARTUP_SCRIPT
+from glidein_plugin.profile import Profile
 
+_DEFAULT_TOTAL_MB = Profile.model_fields["max_total_mb"].default
+_OFF = ("false", "0", "no")
 _NO_FILE_TRANSFER = ("ec2", "gce", "azure")
 
 
@@ -16,7 +19,7 @@ def find_faults(job: Description) -> Iterator[Fault]:
     if (grid_type := grid_type_of(job)) in _NO_FILE_TRANSFER:
         yield Fault(Effect.LOST, f"grid type {grid_type} transfers no files, so the launcher cannot be used")
         return
-    for rule in (_executable, _tokens, _outputs, _starter_folder, _remap):
+    for rule in (_executable, _tokens, _outputs, _starter_folder, _remap, _transfer_settings):
         yield from rule(job)
 
 
@@ -36,7 +39,10 @@ def _executable(job: Description) -> Iterator[Fault]:
         if sends_glidein:
             yield Fault(Effect.LOST, f"the executable is still {STARTUP_SCRIPT}; set 'executable' to the launcher")
         return
-    if job.value("transfer_executable").lower() not in ("false", "0", "no"):
+    if job.value("transfer_executable").lower() in _OFF:
+        if job.path(executable).is_file() and job.runs_launcher:
+            yield Fault(Effect.FAILS, "transfer_executable is off, so the launcher stays at the factory; remove that")
+    else:
         if not job.path(executable).is_file():
             yield Fault(Effect.FAILS, f"the executable {executable} does not exist; run glidein-launcher render")
         elif not os.access(job.path(executable), os.R_OK):
@@ -108,8 +114,24 @@ def _starter_folder(job: Description) -> Iterator[Fault]:
     try:
         if not os.listdir(job.path(name)):
             yield Fault(Effect.HELD, f"the starter folder {name} is empty, and may not arrive; {mend}")
+        elif warning := stray_logs_warning(job.path(name)):
+            yield Fault(Effect.LOST, warning)
     except OSError as error:
         yield Fault(Effect.HELD, f"the starter folder {name} cannot be sent ({error.strerror}); {mend}")
+
+
+def _transfer_settings(job: Description) -> Iterator[Fault]:
+    if job.value("should_transfer_files").lower() in _OFF:
+        yield Fault(Effect.LOST, "should_transfer_files is off, so the nodes' files stay at the site; remove that")
+    limit = job.value("max_transfer_output_mb")
+    launcher = job.value("executable") if job.runs_launcher else job.launcher_input
+    cap = job.launcher_setting(launcher, "max_total_mb") if launcher else None
+    if limit.isdecimal() and int(limit) < (cap or _DEFAULT_TOTAL_MB):
+        yield Fault(
+            Effect.HELD,
+            f"max_transfer_output_mb is {limit}, and the nodes may return {cap or _DEFAULT_TOTAL_MB} MB; "
+            "raise it, or lower the profile's max_total_mb",
+        )
 
 
 def _remap(job: Description) -> Iterator[Fault]:

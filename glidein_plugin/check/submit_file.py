@@ -35,4 +35,7 @@ def check_submit_file(path: Path, text: str) -> EntryReport:
     faults = list(find_faults(job)) if job.uses_launcher else []
     if too_late:
         faults.append(Fault(Effect.LOST, "the lines after 'queue' have no effect; move them before it"))
-    return EntryReport(name, True, tuple(faults), notes_on(job))
+    notes = notes_on(job)
+    if job.launcher_input and not job.runs_launcher and "MULTIGLIDEIN_LAUNCH" not in (job.raw("arguments") or ""):
+        notes += ("this file does not show whether the glidein starts the launcher; check the factory's XML",)
+    return EntryReport(name, True, tuple(faults), notes)

@@ -38,15 +38,22 @@ gl_name_whole() {
     gl_whole=$gl_sandbox/$gl_start_dir_prefix${1##*/}.whole
 }
 
-# With an argument, also renews the copies of streams that have left the folder.
+# With "now", renews at once the copies of streams that have left the folder. With "look", asks for the sizes too.
 gl_cap_streams() {
+    local gl_sizes
     [[ -n $gl_stdout_file ]] || return 0
+    # What is written through /dev/stdout does not move our descriptor.
+    if [[ $1 == look ]]; then
+        gl_sizes=$(stat -L -c %s "/proc/self/fd/$gl_out_fd" "/proc/self/fd/$gl_err_fd")
+        gl_size_of[gl_out_fd]=${gl_sizes%$'\n'*} gl_size_of[gl_err_fd]=${gl_sizes#*$'\n'}
+    fi
     gl_cap_stream "$gl_out_fd" "$gl_stdout_file" "$1"
     gl_cap_stream "$gl_err_fd" "$gl_stderr_file" "$1"
 }
 
 gl_cap_stream() {
     gl_read_position "$1"
+    ((gl_position >= gl_size_of[$1])) || gl_position=${gl_size_of[$1]}
     ((gl_position > gl_stream_share && gl_position != gl_cut_at[$1])) || return 0
     gl_name_whole "$2"
     if [[ -z ${gl_cut_at[$1]} ]]; then
@@ -55,9 +62,13 @@ gl_cap_stream() {
         # Gives the middle back to the site's disk, where the file system can.
         fallocate -p -o "$gl_stream_bytes" -l $((gl_position - 2 * gl_stream_bytes)) -- "$gl_whole"
     fi
-    [[ -z ${gl_cut_at[$1]} || -n $3 ]] || return 0
-    gl_cut_at[$1]=$gl_position
-    gl_cut_file "$gl_whole" "$2" "$gl_stream_share"
+    # About a megabyte a second at most goes into renewing.
+    [[ -n $3 ]] || ((gl_now >= gl_renew_at[$1])) || return 0
+    gl_cut_at[$1]=$gl_position gl_renew_at[$1]=$((gl_now + 2 + gl_stream_share / 1000000))
+    gl_cut_file "$gl_whole" "$2" "$gl_stream_share" && return
+    if [[ $gl_whole -ef $2 ]] && gl_cut_in_place "$gl_whole" "$2" "$gl_stream_share"; then
+        unset "gl_cut_at[$1]" "gl_size_of[$1]"
+    fi
 }
 
 # Prints the two ends of the file $1, of size $2, in at most $3 bytes. It first held $4 bytes.
@@ -68,17 +79,43 @@ gl_print_ends() {
         tail -c "+$(($2 - gl_half + 1))" -- "$1" | head -c "$gl_half"
 }
 
-# Replaces the file $2 by the two ends of $1, and records that.
+# Replaces the file $2 by the two ends of $1, and records that. Fails if there is no room for the new file.
 gl_cut_file() {
     local gl_size gl_written gl_stream gl_its_record gl_temporary=$gl_sandbox/$gl_start_dir_prefix${2##*/}.$BASHPID
-    gl_size=$(stat -c %s -- "$1") && ((gl_size > $3)) || return 0
-    gl_name_record_of "$2"
-    [[ $1 == "$2" ]] && gl_read_record "$gl_its_record" && gl_written=${gl_field[written.$gl_stream]}
-    [[ $gl_written =~ ^[1-9][0-9]*$ ]] || gl_written=$gl_size
+    gl_measure "$@" || return 0
     if gl_print_ends "$1" "$gl_size" "$3" "$gl_written" >"$gl_temporary" && mv -f -- "$gl_temporary" "$2"; then
         gl_append_record "$gl_its_record" "written.$gl_stream=$gl_written" "dropped.$gl_stream=$gl_dropped"
-    else
-        rm -f -- "$gl_temporary"
+        return 0
+    fi
+    rm -f -- "$gl_temporary"
+    return 1
+}
+
+# The same for a disk that the flood has filled. The ends wait on the node's own disk while $1 is emptied.
+gl_cut_in_place() {
+    local gl_size gl_written gl_stream gl_its_record gl_temporary gl_status=1
+    gl_measure "$@" && gl_temporary=$(mktemp) || return 1
+    if gl_print_ends "$1" "$gl_size" "$3" "$gl_written" >"$gl_temporary"; then
+        : >"$1"
+        cat -- "$gl_temporary" >"$2"
+        gl_append_record "$gl_its_record" "written.$gl_stream=$gl_written" "dropped.$gl_stream=$gl_dropped" \
+            "erased.$gl_stream=$((gl_written - $(stat -c %s -- "$gl_temporary")))"
+        gl_status=0
+    fi
+    rm -f -- "$gl_temporary"
+    return "$gl_status"
+}
+
+# Sets gl_size to the size of $1 and gl_written to all that went into the stream $2. Fails if $1 fits in $3 bytes.
+gl_measure() {
+    gl_size=$(stat -c %s -- "$1") && ((gl_size > $3)) || return 1
+    gl_name_record_of "$2"
+    gl_read_record "$gl_its_record"
+    gl_written=$gl_size
+    if [[ $1 == "$2" && ${gl_field[written.$gl_stream]} =~ ^[1-9][0-9]*$ ]]; then
+        gl_written=${gl_field[written.$gl_stream]}
+    elif [[ ${gl_field[erased.$gl_stream]} =~ ^[1-9][0-9]*$ ]]; then
+        gl_written=$((gl_size + ${gl_field[erased.$gl_stream]}))
     fi
 }
 

@@ -7,6 +7,9 @@ gl_reset_shell() {
     IFS=$' \t\n'
 }
 
+# For a "read" that must wait. Without a timeout of its own, it takes the TMOUT that hardened sites export.
+gl_for_ever=99999999
+
 gl_read_clock() {
     printf -v gl_now '%(%s)T' -1
 }
@@ -14,7 +17,8 @@ gl_read_clock() {
 # In the foreground, although traps then wait for it. If a signal interrupts "wait" just as a child ends, bash
 # loses that child and later waits for it for ever. "read -t" can hang too, before bash 5.2.
 gl_nap() {
-    sleep "$1"
+    # A job's library path is often on the shared file system, and would be searched at every nap.
+    LD_LIBRARY_PATH='' sleep "$1"
 } 2>/dev/null
 
 # Naps briefly while the wait that began at $1 is young, and up to $2 seconds later on.
@@ -96,25 +100,4 @@ gl_set_umask_aside() {
     { read -r _ && read -r gl_status_key gl_umask; } 2>/dev/null </proc/self/status
     [[ $gl_status_key == Umask: ]] || gl_umask=$(umask)
     umask 022
-}
-
-# Runs a profile's shell code under the payload's umask. Its failure is reported, and stops nothing.
-gl_run_setup() {
-    [[ -n $2 ]] || return 0
-    umask "$gl_umask"
-    local gl_status=0
-    gl_eval "$2" </dev/null >&2 || gl_status=$?
-    trap - DEBUG
-    set +o functrace
-    gl_reset_shell
-    gl_set_umask_aside
-    ((gl_status == 0)) || gl_say "the profile's $1 ended with code $gl_status; going on" >&2
-}
-
-# A function of its own, so that a "return" in the code ends only the code.
-gl_eval() {
-    # Its "set -u" would end the whole launcher at an unset variable, and so would "set -e" in bash 4.2.
-    set -o functrace
-    trap 'set +o errexit +o nounset' DEBUG
-    eval "$1"
 }

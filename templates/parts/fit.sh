@@ -18,10 +18,11 @@ gl_fit_folder() {
     for gl_index in "${!gl_files[@]}"; do
         gl_file=${gl_files[gl_index]} gl_whole=${gl_sources[gl_index]}
         if ((gl_sizes[gl_index] > gl_common)); then
-            gl_cut_file "$gl_whole" "$gl_file" "$gl_common"
+            gl_cut_file "$gl_whole" "$gl_file" "$gl_common" || gl_cut_in_place "$gl_whole" "$gl_file" "$gl_common"
         elif [[ $gl_whole != "$gl_file" ]] && mv -f -- "$gl_whole" "$gl_file"; then
             gl_name_record_of "$gl_file"
-            gl_append_record "$gl_its_record" "dropped.$gl_stream=0"
+            gl_read_record "$gl_its_record"
+            gl_append_record "$gl_its_record" "dropped.$gl_stream=${gl_field[erased.$gl_stream]:-0}"
         fi
         [[ $gl_whole == "$gl_file" ]] || rm -f -- "$gl_whole"
     done

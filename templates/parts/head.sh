@@ -3,7 +3,7 @@
 gl_run_head() {
     gl_name_launch "${gl_batch_job:-job}-$gl_launched-$$"
     gl_leads=1
-    gl_run_setup setup "$gl_setup"
+    gl_run_head_setup
     gl_find_deadline
     gl_list_hosts
     ((${#gl_hosts[@]})) || gl_run_here_only "no allocation of the expected kind was found"
@@ -50,6 +50,7 @@ gl_supervise_fan_out() {
     local gl_looked_at=$gl_now
     gl_spawn gl_start_fan_out
     gl_child_pid=$!
+    trap 'gl_hold_out; gl_conclude_fan_out 2>/dev/null; gl_finish_head' EXIT
     # The guard's own stdout is its pipe.
     gl_post_guard gl_stand_in_for_head TERM 3>&1
     while [[ -z $gl_stop_reason ]] && gl_nodes_may_be_running; do
@@ -60,6 +61,11 @@ gl_supervise_fan_out() {
         gl_looked_at=$gl_now
         gl_fan_out_is_stuck && break
     done
+    trap - EXIT
+    gl_conclude_fan_out
+}
+
+gl_conclude_fan_out() {
     [[ -n $gl_stop_reason ]] && gl_stop_nodes
     gl_end_fan_out
     gl_is_alive "$gl_child_pid" || gl_reap "$gl_child_pid"

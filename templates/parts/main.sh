@@ -3,7 +3,9 @@
 gl_main() {
     gl_reset_shell
     gl_absolute "$0"
-    gl_self=$gl_path
+    gl_self=$gl_path gl_arguments=("$@") gl_setup_done=''
+    [[ ${GLIDEIN_LAUNCHER_SET_UP-} == "$$" ]] && gl_setup_done=1
+    unset GLIDEIN_LAUNCHER_SET_UP
     exec {gl_stderr_fd}>&2
     gl_set_umask_aside
     gl_read_clock
@@ -28,6 +30,14 @@ gl_act_as_node() {
     gl_shorten "$gl_host"
     gl_node=$gl_name
     gl_run_node
+    gl_leave
+}
+
+gl_leave() {
+    case $gl_role in
+        task) gl_finish_task ;;
+        copy) exit "${gl_exit_code:-1}" ;;
+    esac
     # The record has the payload's code. A fan-out that saw a failure might stop the other nodes.
     exit 0
 }
@@ -78,5 +88,5 @@ gl_act_under_launcher() {
     gl_read_record "$gl_launch_file"
     [[ ${gl_field[runs]} =~ ^[1-9][0-9]*$ ]] && gl_expected_runs=$((gl_field[runs] * (gl_copies_per_node + 1)))
     gl_run_node
-    exit "${gl_exit_code:-1}"
+    gl_leave
 }

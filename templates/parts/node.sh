@@ -14,7 +14,6 @@ gl_run_node() {
     gl_make_start_dir
     umask 022
     gl_supervise_payload 2>/dev/null
-    gl_remove_start_dir
 }
 
 gl_open_logs() {
@@ -62,11 +61,17 @@ gl_supervise_payload() {
     gl_exec_payload &
     set +o monitor
     gl_child_pid=$!
+    trap 'gl_hold_out; gl_conclude_payload 2>/dev/null; gl_leave' EXIT
     gl_post_guard gl_stop_orphaned_payload
     while [[ -z $gl_stop_reason ]] && gl_is_alive "$gl_child_pid"; do
         gl_nap_since "$gl_started" 1
         gl_do_node_chores
     done
+    trap - EXIT
+    gl_conclude_payload
+}
+
+gl_conclude_payload() {
     [[ -n $gl_stop_reason ]] && gl_stop_payload
     gl_collect_status
     # The scheduler's TERM can reach the payload a moment before it reaches us.
@@ -78,6 +83,7 @@ gl_supervise_payload() {
     gl_close_logs
     gl_read_clock
     gl_record "ended=$gl_now"
+    gl_remove_start_dir
 }
 
 gl_exec_payload() {
@@ -85,7 +91,11 @@ gl_exec_payload() {
     [[ -n $gl_head_fd ]] && exec {gl_head_fd}<&-
     cd -- "$gl_start_dir" || true
     export GLIDEIN_NODE=$gl_node "${gl_marker?}"
-    [[ $gl_role == task ]] && gl_run_setup setup "$gl_setup"
+    [[ $gl_role == task ]] && gl_run_setup setup "$gl_setup" gl_exec_command
+    gl_exec_command
+}
+
+gl_exec_command() {
     gl_run_setup node_setup "$gl_node_setup"
     umask "$gl_umask"
     # The site's own wrapper has put us into the container, and shifter cannot be nested.
@@ -104,12 +114,13 @@ gl_do_node_chores() {
         else
             gl_check_sandbox_exists
         fi
-        gl_cap_streams now
+        gl_cap_streams look
     else
         gl_cap_streams
     fi
     if ((gl_now >= gl_save_at)); then
         gl_schedule_save gl_save_at "$gl_started"
+        gl_cap_streams look
         gl_start_saving_daemon_logs
     fi
     [[ -n $gl_leads ]] && gl_do_lead_chores

@@ -42,17 +42,46 @@ gl_stop_payload() {
     gl_start_saving_daemon_logs
     gl_await_saving 2
     gl_gather_family "$gl_child_pid" "$gl_marker"
-    gl_scheduler_told_everyone || gl_terminate_family "$gl_child_pid"
+    if gl_scheduler_told_everyone; then
+        gl_terminate_once all :
+    else
+        gl_terminate_once attached kill
+    fi
     gl_read_clock
     gl_kill_at=$((gl_now + gl_grace_seconds))
     gl_cap_streams now
     [[ -n $gl_leads ]] && gl_write_interim_copy
-    while gl_is_alive "$gl_child_pid" && ((gl_now <= gl_kill_at)); do
-        gl_wait_a_moment
-    done
+    gl_await_terminated $((gl_now + gl_grace_seconds / 2))
+    gl_terminate_once all kill
+    gl_await_terminated "$gl_kill_at"
     gl_is_alive "$gl_child_pid" || return 0
     gl_record "note=killed after a grace period of $gl_grace_seconds s"
     gl_kill_family "$gl_child_pid" "$gl_marker"
+}
+
+# Sends TERM through $2 to those of the family that have had none: to all, or only to those still in our session.
+# The others are daemons, and the glidein stops those itself. A user's job that got a TERM from us would count as
+# failed, not as evicted. tee is spared, as in gl_terminate_family.
+gl_terminate_once() {
+    local gl_pid gl_ours
+    gl_inspect $$ && gl_ours=$gl_session
+    for gl_pid in "${!gl_family[@]}"; do
+        [[ -z ${gl_terminated[gl_pid]} ]] && gl_inspect "$gl_pid" && [[ $gl_command != tee ]] || continue
+        [[ $1 == all || $gl_session == "$gl_ours" ]] || continue
+        gl_terminated[gl_pid]=1
+        [[ $gl_session == "$gl_ours" ]] && gl_attached+=("$gl_pid")
+        "$2" -TERM "$gl_pid"
+    done
+}
+
+# A wrapper may die at once, while the glidein below it is still in its handler.
+gl_await_terminated() {
+    local gl_pid
+    for gl_pid in "$gl_child_pid" "${gl_attached[@]}"; do
+        while gl_is_alive "$gl_pid" && ((gl_now <= $1)); do
+            gl_wait_a_moment
+        done
+    done
 }
 
 # Slurm sends TERM to every process of a step, and one more from us would cut the payload's handler short.
@@ -71,11 +100,9 @@ gl_wait_a_moment() {
     gl_cap_streams
 }
 
-# Ends what the payload left running. Its process group first gets a moment, in which its tee can drain, or
-# after a stop half of the grace that is left: those processes have had their TERM.
+# Ends what the payload left running. Its process group first gets a moment, in which its tee can drain.
 gl_clear_leftovers() {
     local gl_until=$((gl_now + 2))
-    [[ -n $gl_kill_at ]] && gl_until=$(((gl_now + gl_kill_at) / 2))
     [[ -n $gl_stop_reason ]] || kill -0 -- "-$gl_child_pid" || grep -qszxF -e "$gl_marker" /proc/[0-9]*/environ ||
         return 0
     gl_gather_family "$gl_child_pid"
@@ -89,7 +116,7 @@ gl_end_family() {
     gl_read_clock
     : "${gl_kill_at:=$((gl_now + gl_grace_seconds))}"
     gl_gather_family "$gl_child_pid" "$gl_marker"
-    gl_terminate_family
+    gl_terminate_once all kill
     while gl_family_is_alive && ((gl_now <= gl_kill_at)); do
         gl_wait_a_moment
     done

@@ -36,7 +36,7 @@ gl_post_guard() {
     # shellcheck disable=SC2034
     coproc gl_guard_pipe {
         trap '' HUP INT QUIT USR1 USR2 XCPU PIPE "${@:2}"
-        read -r _
+        read -r -t "$gl_for_ever" _
         "$1" </dev/null
     }
     set +o monitor
@@ -50,12 +50,12 @@ gl_is_alive() {
     [[ ${gl_stat##*)} != " Z "* ]]
 } 2>/dev/null
 
-# Sets gl_command, gl_parent and gl_group for the process $1. Fails if it is gone or a zombie.
+# Sets gl_command, gl_parent, gl_group and gl_session for the process $1. Fails if it is gone or a zombie.
 gl_inspect() {
     local gl_stat=''
     IFS= read -r -d '' gl_stat <"/proc/$1/stat"
-    [[ $gl_stat =~ \((.*)\)\ [^ZX]\ ([0-9]+)\ ([0-9]+)\ [^\)]*$ ]] || return 1
-    gl_command=${BASH_REMATCH[1]} gl_parent=${BASH_REMATCH[2]} gl_group=${BASH_REMATCH[3]}
+    [[ $gl_stat =~ \((.*)\)\ [^ZX]\ ([0-9]+)\ ([0-9]+)\ ([0-9]+)\ [^\)]*$ ]] || return 1
+    gl_command=${BASH_REMATCH[1]} gl_parent=${BASH_REMATCH[2]} gl_group=${BASH_REMATCH[3]} gl_session=${BASH_REMATCH[4]}
 } 2>/dev/null
 
 # Grows gl_family (indexed by pid) by process group $1, whatever has the variable $2 in its environment, and

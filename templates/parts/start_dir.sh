@@ -13,6 +13,8 @@ gl_make_start_dir() {
     for gl_base in "$gl_inputs" "$gl_sandbox" "${TMPDIR:-/tmp}" /tmp; do
         gl_start_dir=$gl_base/$gl_start_dir_prefix$gl_run.$$
         mkdir -- "$gl_start_dir" 2>/dev/null || continue
+        # Outside the sandbox, nothing else keeps other users from the tokens.
+        [[ $gl_base == "$gl_inputs" || $gl_base == "$gl_sandbox" ]] || chmod 700 -- "$gl_start_dir"
         gl_place_inputs "$gl_inputs" && return
         gl_remove_start_dir
     done

@@ -38,9 +38,11 @@ gl_rank_run() {
 }
 
 gl_write_job_streams() {
-    gl_remove_interim_copy
+    local gl_stale=0
+    gl_remove_interim_copy || gl_stale=${gl_interim_bytes:-0}
     gl_copy_stream "$gl_stdout_prefix"
     gl_print_summary
+    ((gl_stale)) && gl_blank_stale_copy
     gl_copy_stream "$gl_stderr_prefix" >&"$gl_stderr_fd"
 }
 
@@ -48,7 +50,7 @@ gl_copy_stream() {
     local gl_file=$gl_folder/$1$gl_representative
     [[ -n $gl_representative && -f $gl_file ]] || return 0
     gl_say "$gl_copy_begins $gl_representative"
-    cat -- "$gl_file"
+    head -c "$gl_stream_bytes" -- "$gl_file"
     [[ $(tail -c 1 -- "$gl_file" | wc -l) == 0 && -s $gl_file ]] && echo
     gl_say "$gl_copy_ends"
 }
@@ -64,6 +66,14 @@ gl_write_interim_copy() {
         gl_copy_stream "$gl_stdout_prefix"
         gl_print_summary
     } >>"$gl_sandbox/$gl_job_stdout"
+    gl_interim_bytes=$(($(stat -c %s -- "$gl_sandbox/$gl_job_stdout") - gl_opening_at))
+} 2>/dev/null
+
+# Someone else has written into the interim copy, so it could not be cut off. Empty lines cover what is left of it.
+gl_blank_stale_copy() {
+    local gl_size
+    gl_size=$(stat -c %s -- "$gl_folder/$gl_stdout_prefix$gl_representative")
+    ((gl_stale > gl_size)) && head -c $((gl_stale - gl_size)) /dev/zero | tr '\0' '\n'
 } 2>/dev/null
 
 gl_interim_note="the launcher did not get to finish; this is an interim report"

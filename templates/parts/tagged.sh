@@ -24,7 +24,7 @@ gl_tag_stream() {
 # passes each on whole. Fails once it has written $2 bytes.
 gl_tag_lines() {
     local gl_line gl_room=$2 LC_ALL=C
-    while IFS= read -r -n 900 gl_line; do
+    while IFS= read -r -t "$gl_for_ever" -n 900 gl_line; do
         if ((${#gl_line} < 900)); then
             printf '[%s %s] %s\n' "$gl_run" "$1" "$gl_line"
         else
@@ -56,16 +56,38 @@ gl_close_logs() {
 # For a head without a log folder: passes the fan-out's stderr on, and ends with the code that the job should.
 gl_nothing_started=254
 gl_relay_records() {
-    local gl_line gl_code=$gl_nothing_started
+    local gl_line gl_code=$gl_nothing_started gl_running=0
     trap '' TERM INT QUIT XCPU HUP USR1 USR2 PIPE
-    while IFS= read -r gl_line || [[ -n $gl_line ]]; do
+    while gl_await_line; do
         printf '%s\n' "$gl_line" >&2
-        [[ $gl_code != 0 && $gl_line =~ ^"$gl_tag record "[^\ ]+" "(started|exit_code)=([0-9]+)$ ]] || continue
-        if [[ ${BASH_REMATCH[1]} == exit_code && ${BASH_REMATCH[2]} != "$gl_nothing_started" ]]; then
+        [[ $gl_line =~ ^"$gl_tag record "[^\ ]+" "(started|ended|exit_code)=([0-9]+)$ ]] || continue
+        case ${BASH_REMATCH[1]} in
+            started) gl_running=$((gl_running + 1)) ;;
+            ended) gl_running=$((gl_running - 1)) ;;
+        esac
+        if [[ $gl_code != 0 && ${BASH_REMATCH[1]} == exit_code && ${BASH_REMATCH[2]} != "$gl_nothing_started" ]]; then
             gl_code=${BASH_REMATCH[2]}
         elif ((gl_code == gl_nothing_started)); then
             gl_code=1
         fi
     done
     return "$gl_code"
+}
+
+# Meanwhile ends a fan-out that would retry an unreachable host for ever, once no node is running.
+gl_await_line() {
+    local gl_piece gl_status gl_patience=$gl_for_ever
+    gl_line=''
+    while true; do
+        if [[ -n $gl_fan_out_retries ]] && ((gl_running == 0)); then
+            gl_read_clock
+            gl_patience=1
+            ((gl_now - gl_launched > 3 * gl_start_seconds)) && kill -TERM 0
+        fi
+        gl_piece=''
+        IFS= read -r -t "$gl_patience" gl_piece
+        gl_status=$? gl_line+=$gl_piece
+        ((gl_status > 128)) || break
+    done
+    [[ $gl_status == 0 || -n $gl_line ]]
 }

@@ -13,6 +13,10 @@ gl_run_task() {
         gl_write_opening_line
     fi
     gl_run_node
+    gl_finish_task
+}
+
+gl_finish_task() {
     if [[ -z $gl_record_file ]] && [[ -z $gl_leads || ! -s $gl_launch_file ]]; then
         [[ $gl_expected_runs == 1 ]] || exit 0
         exit "${gl_exit_code:-1}"
@@ -48,7 +52,7 @@ gl_stand_by() {
     while [[ -z $gl_stop_reason ]]; do
         gl_read_record "$gl_launch_file" && gl_alive=${gl_field[alive]}
         [[ -n ${gl_field[ended]} ]] && break
-        if ((gl_now - gl_alive >= 4 * gl_heartbeat_seconds)) && gl_all_runs_are_over $((3 * gl_heartbeat_seconds)); then
+        if ((gl_now - gl_alive >= gl_silence_seconds)) && gl_other_tasks_are_over; then
             gl_status=0
             break
         fi
@@ -60,7 +64,7 @@ gl_stand_by() {
 
 gl_await_other_tasks() {
     local gl_since=$gl_now gl_give_up_at=''
-    until gl_all_runs_are_over $((3 * gl_heartbeat_seconds)); do
+    until gl_other_tasks_are_over; do
         if [[ -z $gl_stop_reason ]]; then
             gl_nap_since "$gl_since" 5
         else
@@ -71,5 +75,20 @@ gl_await_other_tasks() {
             gl_read_clock
         fi
         gl_do_lead_chores
+    done
+}
+
+# A task without an end counts as dead only after a long silence. We may have stalled with it, so it then gets
+# two more heartbeats to be heard.
+gl_other_tasks_are_over() {
+    local gl_each
+    if ! gl_all_runs_are_over "$gl_silence_seconds"; then
+        gl_quiet_since=''
+        return 1
+    fi
+    for gl_each in "${gl_runs[@]}"; do
+        [[ -n ${gl_of["$gl_each ended"]}${gl_of["$gl_each cause"]} ]] && continue
+        ((gl_now - ${gl_quiet_since:=$gl_now} > 2 * gl_heartbeat_seconds))
+        return
     done
 }

@@ -101,7 +101,7 @@ def test_abort_means_abort(entry, first, site, job_wrapper, command):
 
 @pytest.mark.parametrize(("first", "job_wrapper"), [(52, None), (55, SITE_SRUN)])
 def test_one_nodes_processes_are_killed(entry, first, job_wrapper):
-    run = Run(entry, first, job_wrapper=job_wrapper, settings={"heartbeat_seconds": 2})
+    run = Run(entry, first, job_wrapper=job_wrapper, settings={"heartbeat_seconds": 2, "silence_seconds": 10})
     kill_jobs_on(run.nodes[1])
     run.let_go()
     assert run.outcomes() == ["ok", "killed", "ok"]

@@ -212,3 +212,11 @@ def test_if_no_node_can_be_reached_one_glidein_still_runs(allocation):
     write_script(allocation.bin / "ssh", 'echo "ssh: connect to host $1 port 22: Connection refused" >&2; exit 255')
     assert allocation.start("true", start_seconds=2, heartbeat_seconds=1).wait() == 0
     assert list(by_node(show(allocation.path)).values()) == ["ok", "missing", "missing"]
+
+
+@on("frontera/standin")
+def test_without_a_log_folder_an_unreachable_node_hangs_nothing_either(allocation):
+    allocation.nodes.touch()
+    write_script(allocation.bin / "ssh", '[[ $1 == cn3 ]] && exit 255\nPATH=${PATH#*:} exec ssh "$@"')
+    assert allocation.start("sleep 8", start_seconds=4).wait() == 0
+    assert by_node(show(allocation.path)) == {"cn1": "ok", "cn2": "ok", "cn3": "missing"}

@@ -196,3 +196,22 @@ def test_the_sample_factory_passes_before_and_after_the_lines_are_added(tmp_path
     edited = text.replace("</submit_attrs>", format_commands(good, "xml") + "</submit_attrs>")
     path.write_text(edited, encoding="utf-8-sig", newline="\r\n")
     assert "2 with the launcher, 0 with faults" in launcher("check", path).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "expected"),
+    [
+        ("max_transfer_output_mb", "10", "held: max_transfer_output_mb is 10, and the nodes may return 512 MB"),
+        ("should_transfer_files", "NO", "lost: should_transfer_files is off"),
+        ("transfer_executable", "false", "fails: transfer_executable is off"),
+    ],
+)
+def test_settings_that_defeat_the_transfer(tmp_path, good, name, value, expected):
+    (fault,) = faults(job_condor(tmp_path, good | {name: value}))
+    assert fault.startswith(expected)
+
+
+def test_logs_in_the_starter_folder_would_travel_with_every_glidein(tmp_path, good):
+    (tmp_path / "site" / "_condor_nodes" / "_condor_stdout.login").touch()
+    assert "holds the logs of a run" in faults(job_condor(tmp_path, good))[0]
+    assert "holds the logs of a run" in launcher("entry", "nersc", "--launcher", good["executable"]).stderr

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -119,7 +120,7 @@ def test_the_elected_task_does_not_wait_for_ever_for_one_that_never_started(slur
 def test_another_task_sums_up_if_the_elected_one_dies(slurm):
     hosts = ["nid001", "nid002", "nid003"]
     payload = f"echo ready; until [[ -e '{slurm.root}/go' ]]; do sleep 0.1; done"
-    tasks, finish = start_tasks(slurm.render("nersc", heartbeat_seconds=1), hosts, payload)
+    tasks, finish = start_tasks(slurm.render("nersc", heartbeat_seconds=1, silence_seconds=4), hosts, payload)
     slurm.wait_until_printed("ready", 3)
     leader = wait_for(lambda: slurm.launch.get("head"), "the election")
     tasks[hosts.index(leader)].send_signal(signal.SIGKILL)
@@ -127,3 +128,19 @@ def test_another_task_sums_up_if_the_elected_one_dies(slurm):
     finish()
     assert by_node(show(slurm.path)) == {host: "killed" if host == leader else "ok" for host in hosts}
     assert slurm.job_out.count("summary of") == 1
+
+
+def test_a_task_that_stalls_for_a_few_heartbeats_is_waited_for(slurm):
+    hosts = ["nid001", "nid002"]
+    payload = f"echo ready; until [[ -e '{slurm.root}'/go.$GLIDEIN_NODE ]]; do sleep 0.1; done; echo $GLIDEIN_NODE"
+    tasks, finish = start_tasks(slurm.render("nersc", heartbeat_seconds=1), hosts, payload)
+    slurm.wait_until_printed("ready", 2)
+    leader = wait_for(lambda: slurm.launch.get("head"), "the election")
+    other = 1 - hosts.index(leader)
+    tasks[other].send_signal(signal.SIGSTOP)
+    (slurm.root / f"go.{leader}").touch()
+    time.sleep(7)
+    tasks[other].send_signal(signal.SIGCONT)
+    (slurm.root / f"go.{hosts[other]}").touch()
+    finish()
+    assert "2  exit code 0" in slurm.job_out

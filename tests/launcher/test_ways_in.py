@@ -66,8 +66,10 @@ def test_a_hook_that_would_not_start_the_launcher_is_named(script, old, new, exp
     assert faults(pasted(script, printed(script, "launchall").stdout.replace(old, new)))[0].startswith(expected)
 
 
-def test_an_old_srun_hook_beside_the_new_executable_is_named(script):
-    old = '<!-- in the entry\'s attrs --><attr name="GLIDEIN_MULTIGLIDEIN_LAUNCHALL" value="srun --no-kill"/>'
-    assert faults(pasted(script, printed(script, "executable").stdout + old)) == [
-        "fails: GLIDEIN_MULTIGLIDEIN_LAUNCHALL would call srun again on every node, and hang; remove it"
+@pytest.mark.parametrize("way", ["executable", "job-wrapper"])
+@pytest.mark.parametrize(("hook", "program"), [("LAUNCHALL", "srun"), ("LAUNCHER", "srun"), ("LAUNCHALL", "mpiexec")])
+def test_an_old_hook_that_fans_out_as_well_is_named(script, way, hook, program):
+    old = f"""<!-- in the entry's attrs --><attr name="GLIDEIN_MULTIGLIDEIN_{hook}" value="{program} -n 4"/>"""
+    assert faults(pasted(script, printed(script, way).stdout + old)) == [
+        f"fails: GLIDEIN_MULTIGLIDEIN_{hook} would call {program} again on every node, and hang; remove it"
     ]
