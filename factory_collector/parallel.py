@@ -32,6 +32,8 @@ def in_bundles(items: Iterable[Item], weigh: Callable[[Item], int], weight: int)
 
 
 def map_in_order(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    # Once glibc has freed one large block, it stops returning every log's buffer to the kernel and asking for it again.
+    bytes(16 << 20)
     if workers < 2:
         yield from map(function, items)
         return

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from factory_collector.diagnose.sources import NodeSources, Source
-from factory_collector.parse.blocks import XML_BLOCK, DamagedBlockError, decode_block, find_blocks
-from factory_collector.parse.daemon_log import log_host
+from factory_collector.parse.blocks import XML_BLOCK, DamagedBlockError, decode_block, find_blocks, log_host
 from factory_collector.parse.hostlist import short_name
 from glidein_plugin.errors import InputError
 

@@ -1,6 +1,5 @@
 """Sorts the files of a ``.nodes`` folder by the node that they belong to."""
 
-import hashlib
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,6 +50,8 @@ def list_folder(folder: Path) -> FolderListing:
 
 def fingerprint(files: JobFiles, salt: str = "") -> tuple[str, int]:
     """Return a digest that changes when any of a glidein's files does, in content or permissions, and their number."""
+    import hashlib  # Slow to import, and only indexing needs it.
+
     directory = os.fspath(files.directory)
     states = [name + file_state(f"{directory}/{name}") for name in (files.stdout, files.stderr) if name]
     if files.folder:

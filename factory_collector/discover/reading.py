@@ -56,5 +56,20 @@ def read_chunks(path: Path) -> Iterator[bytes]:
         raise UnreadableError(path, _reason(error)) from error
 
 
+def read_if_small(path: str, folder: int | None = None) -> bytes | None:
+    """Return a regular file of up to one chunk whole, and None for anything else."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        try:
+            status = os.fstat(descriptor)
+            is_small = stat.S_ISREG(status.st_mode) and status.st_size <= CHUNK_BYTES
+            data = os.read(descriptor, status.st_size) if is_small else None
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
+    return data if data is not None and len(data) == status.st_size else None
+
+
 def _reason(error: OSError) -> str:
     return _LINK if error.errno == errno.ELOOP else error.strerror or str(error)

@@ -3,21 +3,26 @@
 import binascii
 import itertools
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 
+import deflate
 import pybase64
-from zlib_ng import zlib_ng as zlib
 
 XML_BLOCK = "XML"
 DECODED_LIMIT = 256 << 20
 
 _BEGIN = b"\nbegin-base64 "
+_GZIP_MAGIC = b"\x1f\x8b\x08"
 _LOOK_BACK = 400
 _TITLE = re.compile(
     rb"\n(?:(?P<name>[\w.+-]{1,200})\r?\n======== gzip \| uuencode =+|=== Encoded XML description of [a-z ]+===)\r?\Z"
 )
 _FOREIGN_LINE = re.compile(rb"^[A-Za-z0-9+/=]*[^A-Za-z0-9+/=\r\n].*$", re.MULTILINE)
 _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\r\n"
+_ALIAS = re.compile(
+    rb'(?:DaemonCore: command socket at <[^>\n]{0,1000}?[?&]alias=|<env name="hostname">)([\w.-]{1,255})'
+)
 _STEP = 1 << 20
 
 
@@ -42,7 +47,7 @@ def _numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, str, bytes]
                 if body < 0:
                     position = max(position, len(data) - 80)
                     break
-                if title := _TITLE.search(data, max(0, begin - _LOOK_BACK), begin):
+                if title := _TITLE.search(data, _two_lines_before(data, begin), begin):
                     number, name = number + 1, title["name"].decode() if title["name"] else XML_BLOCK
                 position = body
             elif (end := data.find(b"\n====", position)) >= 0:
@@ -61,23 +66,46 @@ def _numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, str, bytes]
         yield number, name, carry[position:]
 
 
+def _two_lines_before(data: bytes, offset: int) -> int:
+    earliest = max(0, offset - _LOOK_BACK)
+    return max(earliest, data.rfind(b"\n", earliest, max(earliest, data.rfind(b"\n", earliest, offset))))
+
+
 def decode_block(body: Iterable[bytes], limit: int = DECODED_LIMIT) -> Iterator[bytes]:
     """Yield a block's content. Raises DamagedBlockError where it breaks off or passes ``limit`` bytes."""
     pieces = iter(body)
     first = list(itertools.islice(pieces, 2))
     if len(first) == 1 and (plain := _decode_sound_block(first[0], min(limit, _STEP))) is not None:
-        return iter((plain,))
+        return iter((bytes(plain),))
     return _decode_carefully(itertools.chain(first, pieces), limit)
 
 
-def _decode_sound_block(body: bytes, limit: int) -> bytes | None:
-    """The usual case in one step: a small, whole block of one member. Its checksum shows that nothing is amiss."""
-    inflater = zlib.decompressobj(31)
+def _decode_sound_block(body: bytes, limit: int) -> bytearray | None:
+    """The usual case in one step, and four times as fast: a small, whole block of one member."""
     try:
-        plain: bytes = inflater.decompress(pybase64.b64decode(body), limit)
-    except (binascii.Error, zlib.error):
+        packed = pybase64.b64decode(body)
+        # libdeflate allocates what the trailer claims, and would drop a second member in silence.
+        if not 0 < int.from_bytes(packed[-4:], "little") <= limit or packed.find(_GZIP_MAGIC, 1) >= 0:
+            return None
+        plain: bytearray = deflate.gzip_decompress(packed)
+    except (binascii.Error, deflate.DeflateError, ValueError):
         return None
-    return plain if inflater.eof and not inflater.unused_data and b"=" not in body.rstrip(b"=\r\n") else None
+    return plain if body.find(b"=", 0, -8) < 0 else None
+
+
+def all_blocks_decoded(data: bytes) -> bytes | None:
+    """Return the contents of all blocks of a small file in one piece, or None if any needs ``decode_block``."""
+    contents, room, end = [], 8 * _STEP, 0
+    while (begin := data.find(_BEGIN, end)) >= 0:
+        start = data.find(b"\n", begin + 1)
+        # A search for one byte is the fastest there is, and the first "=" is the padding or the terminator.
+        end = data.find(b"\n====", data.find(b"=", start) - 1)
+        plain = _decode_sound_block(data[start:end], room) if 0 < start < end else None
+        if plain is None:
+            return None
+        contents.append(plain)
+        room -= len(plain)
+    return b"\n".join(contents)
 
 
 def _decode_carefully(body: Iterable[bytes], limit: int) -> Iterator[bytes]:
@@ -139,3 +167,9 @@ def read_block(body: Iterable[bytes], limit: int) -> bytes:
     except DamagedBlockError:
         pass
     return b"".join(parts)
+
+
+def log_host(beginning: bytes) -> str | None:
+    """Return the host that a daemon's log, or an XML result, names as its own."""
+    match = _ALIAS.search(beginning, 0, 1 << 16)
+    return match[1].decode() if match else None

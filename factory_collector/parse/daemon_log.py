@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from factory_collector.parse.text import Quote, Text, decode
 from factory_collector.parse.user_jobs import MOST_JOBS, JobTally, UserJob, clock_time
 
-_ALIAS = re.compile(
-    rb'(?:DaemonCore: command socket at <[^>\n]{0,1000}?[?&]alias=|<env name="hostname">)([\w.-]{1,255})'
-)
 _NO_UPDATE = re.compile(
     rb" (?:Failed to (?:start|send)(?: non-blocking)? update to |Can't resolve collector )"
     rb"(?P<to><[^?>\n]{1,100}|[^\n;]{1,300})"
@@ -60,12 +57,6 @@ class StarterLog:
     started: int
     tally: JobTally
     out_of_memory: Quote | None = None
-
-
-def log_host(beginning: bytes) -> str | None:
-    """Return the host that a daemon's log, or an XML result, names as its own."""
-    match = _ALIAS.search(beginning, 0, 1 << 16)
-    return match[1].decode() if match else None
 
 
 def parse_startd_log(text: Text) -> StartdLog:
@@ -124,7 +115,7 @@ def parse_starter_log(text: Text) -> StarterLog:
     starts = [match.start() for match in itertools.islice(_JOB_START.finditer(data), MOST_JOBS)]
     for start, limit in itertools.pairwise([*starts, len(data)]):
         if end := _JOB_END.search(data, start, limit):
-            since, until = clock_time(data, start), clock_time(data, end.start())
+            since, until = (clock_time(data, at) if end[2] != b"0" else None for at in (start, end.start()))
             seconds = None if since is None or until is None else until - since
             jobs.append(UserJob(end.start(), seconds, end[1], int(end[2])))
     memory = next((offset for words in _OUT_OF_MEMORY if (offset := data.find(words)) >= 0), None)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from factory_collector.parse.blocks import XML_BLOCK, find_blocks, read_block
-from factory_collector.parse.text import Quote, Text, decode
+from factory_collector.parse.text import Quote, Text, decode, seek
 from factory_collector.parse.xml_result import XML_BYTES, XmlResult, parse_xml_result
 
 _VALIDATION_ERROR = re.compile(rb"\n=== Validation error in ([^\n]{1,2000}) ===\n")
@@ -21,7 +21,7 @@ _EARLY_FAILURE = re.compile(
     rb"|Unable to identify Startup dir|Failed in (?:umask|updating))[^\n]*)"
 )
 _USAGE = re.compile(rb"((?:Missing|Unknown option|Unsupported) [^\n]{0,300})\nUsage: [^\n]*glidein_startup")
-_KILLED = re.compile(rb"\nReceived kill signal\.\.\. ")
+_KILLED = b"\nReceived kill signal... "
 _ENVIRONMENT = b"\n------- Initial environment --"
 _XML_TITLE = b"\n=== Encoded XML description"
 _BATCH_JOB = re.compile(rb"\n(?:SLURM_JOB_ID|PBS_JOBID)=([\w.\[\]-]{1,100})\n")
@@ -61,16 +61,16 @@ def parse_stderr(text: Text) -> GlideinStderr:
         name, body = next(find_blocks([text.data[title_at:]]), (None, iter(())))
         result = parse_xml_result(read_block(body, XML_BYTES)) if name == XML_BLOCK else None
     found = result is not None and result.status is not None
-    batch_job = _BATCH_JOB.search(text.data)
+    batch_job = seek(_BATCH_JOB, text.data, b"\nSLURM_JOB_ID=") or seek(_BATCH_JOB, text.data, b"\nPBS_JOBID=")
     return GlideinStderr(
         failure=_find_failure(text),
-        killed=text.find(_KILLED),
+        killed=text.quote(killed_at) if (killed_at := text.data.find(_KILLED)) >= 0 else None,
         result=result if found else None,
         result_quote=text.quote(title_at) if found else None,
         glideins=text.data.count(_XML_TITLE) or int(any(mark in text.data for mark in (_ENVIRONMENT, *_PROGRESS))),
         batch_job=batch_job[1].decode() if batch_job else None,
-        pool_collectors=_collectors(_POOL.search(text.data)),
-        site_collectors=_collectors(_SITE.search(text.data)),
+        pool_collectors=_collectors(seek(_POOL, text.data, b"\nHEAD_NODE")),
+        site_collectors=_collectors(seek(_SITE, text.data, b"\nGLIDEIN_Site_Collector")),
     )
 
 
@@ -88,13 +88,16 @@ def script_name(path: str) -> str:
 
 def _find_failure(text: Text) -> Failure | None:
     data = text.data
-    last_progress = max(0, *(data.rfind(marker) for marker in _PROGRESS))
-    if error := _VALIDATION_ERROR.search(data, last_progress):
+    last_progress = 0
+    for marker in _PROGRESS:
+        last_progress = max(last_progress, data.rfind(marker, last_progress))
+    if error := seek(_VALIDATION_ERROR, data, b"\n=== Validation error in ", last_progress):
         return Failure(
             text.quote(error.start()), _script_message(data, error.end()), None, script_name(decode(error[1]))
         )
     # A failed download is often retried another way. Only the sleep that follows shows that it was fatal.
-    if sleep := _SLEEP.search(data, last_progress):
+    sleeps = filter(None, (seek(_SLEEP, data, word, last_progress) for word in (b" Sleeping ", b" Notifying ")))
+    if sleep := min(sleeps, key=re.Match.start, default=None):
         start = max(last_progress, sleep.start() - 65536)
         causes = [(match, kind) for kind, cause in _CAUSES for match in cause.finditer(data, start, sleep.start())]
         if causes:

@@ -95,6 +95,12 @@ class Text:
         return self.quote(self.data.rfind(b"\n", 0, end)) if end else None
 
 
+def seek(pattern: re.Pattern[bytes], data: bytes, beginning: bytes, start: int = 0) -> re.Match[bytes] | None:
+    """Search for a pattern whose matches start with ``beginning``. ``bytes.find`` gets there several times faster."""
+    found = data.find(beginning, start)
+    return pattern.search(data, found) if found >= 0 else None
+
+
 def decode(data: bytes) -> str:
     return data.decode("utf-8", "replace").strip()
 

@@ -1,9 +1,10 @@
 """Counts the user jobs that failed at once, from a StarterLog or from the glidein's own statistics."""
 
-import calendar
+import functools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 
 from factory_collector.parse.text import Quote, Text
@@ -12,7 +13,7 @@ MOST_JOBS = 100000
 QUICK_SECONDS = 60
 LATEST_JOBS = 20
 
-_TIME = re.compile(rb"(\d\d)/(\d\d)(?:/(\d\d))? (\d\d):(\d\d):(\d\d)")
+_TIME = re.compile(rb"(\d\d/\d\d(?:/\d\d)?) (\d\d):(\d\d):(\d\d)")
 # HTCondor itself ends jobs with these, when the glidein stops.
 _STOP_SIGNALS = (3, 9, 15)
 
@@ -60,5 +61,14 @@ def clock_time(data: bytes, offset: int) -> int | None:
     match = _TIME.match(data, data.rfind(b"\n", max(0, offset - 1000), offset + 1) + 1)
     if not match:
         return None
-    month, day, year, hour, minute, second = map(int, match.groups(b"0"))
-    return calendar.timegm((2000 + year, month, day, hour, minute, second)) if 1 <= month <= 12 else None
+    day = _day_starts(match[1])
+    return None if day is None else day + int(match[2]) * 3600 + int(match[3]) * 60 + int(match[4])
+
+
+@functools.lru_cache(maxsize=64)
+def _day_starts(text: bytes) -> int | None:
+    month, day, year = (*map(int, text.split(b"/")), 0)[:3]
+    try:
+        return date(2000 + year, month, day).toordinal() * 86400
+    except ValueError:
+        return None

@@ -13,6 +13,7 @@ from factory_collector.discover.tree import JobFiles
 from factory_collector.parallel import in_bundles, map_in_order
 from factory_collector.parse.job_stream import own_bytes
 from factory_collector.parse.matching import Pattern, compile_pattern, search_lines
+from factory_collector.query.sifting import files_that_may_match
 
 MESSAGES = "messages"
 _BUNDLE_NODES = 50
@@ -67,9 +68,8 @@ def search_jobs(search: Search, targets: Sequence[Target], warn: Warn, workers: 
     search.compiled()
     bundles = list(in_bundles(targets, lambda target: target.node_count + 1, _BUNDLE_NODES))
     workers = min(workers, len(bundles) // 2)
-    answers = (
-        map_in_order(functools.partial(_collect, search), bundles, workers) if workers > 1 else [None] * len(bundles)
-    )
+    # One process streams its hits itself.
+    answers = map_in_order(functools.partial(_collect, search) if workers > 1 else lambda _: None, bundles, workers)
     for bundle, answer in zip(bundles, answers, strict=True):
         hits, warnings = answer or (_search_bundle(search, bundle, warn), [])
         yield from hits
@@ -95,6 +95,10 @@ def _search_bundle(search: Search, bundle: list[Target], warn: Warn) -> Iterator
 
 
 def _search_job(search: Search, target: Target, warn: Warn) -> Iterator[Hit]:
+    pattern = search.compiled()
+    chosen = files_that_may_match(target.files, pattern, target.nodes)
+    if chosen == set():
+        return
     job, label = gather_sources(target.files), (target.files.entry, target.files.job)
     said = set()
 
@@ -105,8 +109,7 @@ def _search_job(search: Search, target: Target, warn: Warn) -> Iterator[Hit]:
 
     for problem in job.problems:
         tell(problem)
-    pattern = search.compiled()
-    for name, log in _logs(job, search, target, tell):
+    for name, log in _logs(job, search, target, chosen, tell):
         try:
             lines = search_lines(log.chunks, pattern, search.before, search.after)
             if search.mode == "count":
@@ -119,7 +122,12 @@ def _search_job(search: Search, target: Target, warn: Warn) -> Iterator[Hit]:
             tell(str(error))
 
 
-def _logs(job: JobSources, search: Search, target: Target, warn: Warn) -> Iterator[tuple[str | None, Log]]:
+def _logs(
+    job: JobSources, search: Search, target: Target, chosen: set[str] | None, warn: Warn
+) -> Iterator[tuple[str | None, Log]]:
+    def may_match(*sources: Source | None) -> bool:
+        return chosen is None or any(source and source.path.name in chosen for source in sources)
+
     nodes: list[tuple[str | None, NodeSources]] = [
         (name, node) for name, node in job.nodes.items() if target.nodes is None or name in target.nodes
     ]
@@ -127,6 +135,8 @@ def _logs(job: JobSources, search: Search, target: Target, warn: Warn) -> Iterat
         whole = job.whole_streams(target.only_node or "one of the nodes")
         nodes = [(target.only_node, whole)]
     for name, node in nodes:
+        if not may_match(node.stdout, node.stderr, node.saved_logs):
+            continue
         try:
             for log in node_logs(node, warn, search.logs):
                 # Where the two streams were joined, the one file stands for both.
@@ -138,5 +148,6 @@ def _logs(job: JobSources, search: Search, target: Target, warn: Warn) -> Iterat
             warn(str(error))
     if job.nodes and target.nodes is None and (not search.logs or MESSAGES in search.logs):
         for path, stream in job.streams.items():
-            source = Source(path)
-            yield None, Log(MESSAGES, source, own_bytes(source.chunks()) if stream.from_launcher else source.chunks())
+            if may_match(source := Source(path)):
+                chunks = source.chunks()
+                yield None, Log(MESSAGES, source, own_bytes(chunks) if stream.from_launcher else chunks)

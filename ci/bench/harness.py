@@ -1,0 +1,82 @@
+"""Timing whole processes, and filling an index to a size that no test tree has."""
+
+import contextlib
+import sqlite3
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+LOGS = Path(sys.executable).with_name("glidein-logs")
+
+
+@dataclass(frozen=True)
+class Measured:
+    """``megabytes`` is the peak of the proportional set sizes of the process and its workers."""
+
+    seconds: float
+    megabytes: float
+    output: bytes
+
+
+def _memory(pid: int) -> float:
+    with contextlib.suppress(OSError, IndexError):
+        own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) / 1024
+        children = (
+            child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
+        )
+        return own + sum(_memory(int(child)) for child in children)
+    return 0
+
+
+def measure(*command: object, env: dict[str, str] | None = None, codes: tuple[int, ...] = (0,)) -> Measured:
+    peak, done = [0.0], threading.Event()
+    started = time.perf_counter()
+    process = subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=env)
+
+    def watch() -> None:
+        while not done.wait(0.4):
+            peak.append(_memory(process.pid))
+
+    threading.Thread(target=watch, daemon=True).start()
+    output, errors = process.communicate()
+    seconds = time.perf_counter() - started
+    done.set()
+    if process.returncode not in codes:
+        sys.exit(f"{command} ended with code {process.returncode}: {errors.decode()}")
+    return Measured(seconds, max(peak), output)
+
+
+def median_seconds(
+    commands: dict[str, list[object]], rounds: int, env: dict[str, str] | None = None
+) -> dict[str, float]:
+    """The commands take turns, so that they meet the same load."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name, command in commands.items():
+            times[name].append(measure(*command, env=env, codes=(0, 1)).seconds)
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def inflate_index(path: Path, runs: int) -> None:
+    """Repeat an index's glideins into the past under other ids, as glideins whose logs have been removed."""
+    with contextlib.closing(sqlite3.connect(path)) as db, db:
+        (last_id,), (have,) = (
+            db.execute(f"SELECT {what}").fetchone() for what in ("max(id) FROM glideins", "count(*) FROM runs")
+        )
+        for copy in range(1, -(-runs // have)):
+            shift = copy * 1_000_000
+            changed = {
+                "id": f"id + {shift}",
+                "glidein_id": f"glidein_id + {shift}",
+                "cluster": f"cluster + {shift}",
+                "job": f"(cluster + {shift}) || '.0'",
+                "time": f"time - {copy * 86400}",
+                "logs": "'removed'",
+            }
+            for table, key in (("glideins", "id"), ("runs", "glidein_id")):
+                columns = [changed.get(row[1], row[1]) for row in db.execute(f"PRAGMA table_info({table})")]
+                db.execute(f"INSERT INTO {table} SELECT {', '.join(columns)} FROM {table} WHERE {key} <= {last_id}")
