@@ -1,6 +1,6 @@
 """What the collector is measured against. Each runs as a process of its own.
 
-tar TREE OUT       one tar.gz for each pair of streams, which is most of what GlideinMonitor's indexer costs
+tar TREE OUT       one tar.gz for each pair of streams, up to 10,000, which is most of GlideinMonitor's cost
 grep TREE WORD     a plain loop that decodes every block
 cat FILE           prints the StartdLog of one file, as cat_StartdLog.py does
 """
@@ -27,7 +27,7 @@ def decoded_blocks(data: bytes) -> list[bytes]:
 def tar(tree: str, out: str) -> None:
     import tarfile
 
-    for number, pair in enumerate(pairs(Path(tree))):
+    for number, pair in enumerate(pairs(Path(tree))[:10000]):
         with tarfile.open(Path(out) / f"{number % 1000}.tar.gz", "w:gz") as archive:
             for path in pair:
                 archive.add(path, path.name)

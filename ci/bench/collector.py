@@ -33,10 +33,11 @@ def index(work: Path, count: int) -> None:
     first = measure(LOGS, "index", work / "tree", "--db", work / "index")
     assert f"({count:,} nodes)".encode() in first.output, first.output
     again = median_seconds({"": [LOGS, "index", work / "tree", "--db", work / "index"]}, 5)[""]
-    print(f"tar.gz per pair    {tar.seconds:7.2f} s  {count / tar.seconds:.0f} node logs/s")
+    tar_rate = min(count, 10000) / tar.seconds
+    print(f"tar.gz per pair    {tar.seconds:7.2f} s  {tar_rate:.0f} node logs/s")
     print(
         f"first index        {first.seconds:7.2f} s  {count / first.seconds:.0f} node logs/s, "
-        f"{tar.seconds / first.seconds:.1f} times the baseline, {first.megabytes:.0f} MB"
+        f"{count / first.seconds / tar_rate:.1f} times the baseline, {first.megabytes:.0f} MB"
     )
     print(f"nothing new        {again:7.2f} s  {100 * again / first.seconds:.1f}% of the first")
 
@@ -95,7 +96,8 @@ def main(count: int) -> None:
         describe(work / "tree")
         index(work, count)
         grep(work)
-        queries(work)
+        if count <= 10000:
+            queries(work)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ from pathlib import Path
 NEEDLE = "quuxinator"
 START = 1_790_000_000
 _VARIANTS = 40
-_WORDS = ("Job", "Slot", "Memory", "Disk", "Claim", "Request", "Transfer", "Input", "Output", "Total", "Last", "Time")
+# Enough different words that the logs compress about as well, and as fast, as real ones.
+_LETTERS = random.Random(0)
+_WORDS = ["".join(_LETTERS.choices("eeettaaoinshrdlcumwfgpb", k=_LETTERS.randint(3, 7))).title() for _ in range(300)]
 
 
 def _block(name: str, content: str) -> str:
@@ -88,7 +90,7 @@ class Node:
         claims = [f"slot1_1: Got activate_claim request from shadow\n{_settings(rng, 200, '  ')}" for _ in range(6)]
         chatter = [f"{' '.join(rng.sample(_WORDS, 3))}: {work}/execute/dir_{rng.randrange(99999)}" for _ in range(24)]
         job = [*chatter, "Create_Process succeeded, pid=41", "Process exited, pid=41, status=0"]
-        self.stderr += _settings(rng, 1240) + _block("MasterLog", _daemon("master", rng, chatter))
+        self.stderr += _settings(rng, 1120) + _block("MasterLog", _daemon("master", rng, chatter))
         self.stderr += _block("StartdLog", _daemon("startd", rng, [*chatter, *claims, *[f"a {NEEDLE} here"] * needle]))
         self.stderr += "".join(_block(f"StarterLog.slot1_{slot}", _daemon("starter", rng, job * 3)) for slot in (1, 2))
         self.stderr += _block("StartdHistoryLog", "".join(_settings(rng, 120) for _ in range(6)))

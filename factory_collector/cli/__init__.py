@@ -1,5 +1,6 @@
 """The ``glidein-logs`` command. Each subcommand is imported only when it runs, which keeps the queries quick."""
 
+import gc
 import importlib
 from pathlib import Path
 from typing import NoReturn
@@ -18,7 +19,11 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
+        # Importing is most of a query's time, and what it makes is never garbage.
+        gc.disable()
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        gc.freeze()
+        gc.enable()
         return command
 
 

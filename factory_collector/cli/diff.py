@@ -65,7 +65,10 @@ def diff(
 
 def _document(difference: LogDifference) -> Document:
     stop = difference.stopped_at
-    return vars(difference) | {"only_here": list(map(vars, difference.only_here)), "stopped_at": stop and vars(stop)}
+    return vars(difference) | {
+        "only_here": list(map(vars, difference.only_here)),
+        "stopped_at": stop and stop._asdict(),
+    }
 
 
 def _rows(comparison: Comparison) -> list[Document]:
@@ -73,7 +76,7 @@ def _rows(comparison: Comparison) -> list[Document]:
     for each in comparison.differences:
         blank = {"log": each.log, "line": None, "times": None}
         rows += [blank | {"kind": "only_here"} | vars(line) for line in each.only_here]
-        rows += [blank | {"kind": "stopped_at"} | vars(each.stopped_at)] if each.stopped_at else []
+        rows += [blank | {"kind": "stopped_at"} | each.stopped_at._asdict()] if each.stopped_at else []
         rows += [blank | {"kind": "went_on", "text": text} for text in each.went_on]
     return rows + [{"log": log, "kind": "absent", "line": None, "times": None, "text": ""} for log in comparison.absent]
 

@@ -23,7 +23,11 @@ def rules(db: Path, form: Form) -> int:
     with open_index(db) as connection:
         stored = stored_rules(connection)
     if form != "text":
-        print_rows(form, map(vars, stored), ("finding", "logs", "pattern", "literal", "ignore_case", "advice"))
+        print_rows(
+            form,
+            (rule._asdict() for rule in stored),
+            ("finding", "logs", "pattern", "literal", "ignore_case", "advice"),
+        )
     elif stored:
         rows = [(rule.finding, ",".join(rule.logs) or "any", rule.pattern, rule.advice) for rule in stored]
         for line in table_lines([("FINDING", "LOG", "PATTERN", "ADVICE"), *rows]):

@@ -6,13 +6,13 @@ from factory_collector.diagnose.evidence import cite
 from factory_collector.diagnose.model import Evidence, Noted
 from factory_collector.diagnose.node_logs import encoded_logs
 from factory_collector.diagnose.sources import NodeSources, read_record, read_text
-from factory_collector.diagnose.work import Work
+from factory_collector.diagnose.work import WORK_LOGS, Work
 from factory_collector.discover.reading import UnreadableError
 from factory_collector.discover.tree import as_text
 from factory_collector.parse.hostlist import short_name
 from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import Event, Message, parse_messages
-from factory_collector.parse.stderr import GlideinStderr, parse_stderr
+from factory_collector.parse.stderr import GlideinStderr, parse_stderr, skim_stderr
 from factory_collector.parse.stdout import GlideinStdout, parse_stdout
 from factory_collector.parse.text import END_BYTES, Quote, Text
 from factory_collector.parse.xml_result import XmlResult
@@ -114,7 +114,7 @@ def read_facts(sources: NodeSources) -> NodeFacts:
 
 def add_daemon_logs(facts: NodeFacts, sources: NodeSources) -> None:
     try:
-        for log in encoded_logs(sources, facts.note):
+        for log in encoded_logs(sources, facts.note, WORK_LOGS):
             facts.work.add(log)
     except UnreadableError as error:
         if str(error) not in facts.problems:
@@ -122,8 +122,13 @@ def add_daemon_logs(facts: NodeFacts, sources: NodeSources) -> None:
 
 
 def add_streams(facts: NodeFacts, stdout: Text, stderr: Text) -> None:
-    facts.stdout, facts.stderr = parse_stdout(stdout), parse_stderr(stderr)
-    facts.last_output, facts.last_error = stdout.last_line(), stderr.last_line()
+    facts.stdout = parse_stdout(stdout)
+    # Most nodes are like this, and their stderr has nothing to explain.
+    if facts.stdout.worked_and_ended_well and not facts.record.number("exit_code"):
+        facts.stderr = skim_stderr(stderr)
+    else:
+        facts.stderr = parse_stderr(stderr)
+        facts.last_output, facts.last_error = stdout.last_line(), stderr.last_line()
     for name, text in {facts.stdout_name: stdout, facts.stderr_name: stderr}.items():
         if text.is_cut:
             facts.note(f"{name} is very long; its first and last {END_BYTES >> 20} MB were used for the diagnosis")

@@ -11,7 +11,7 @@ from factory_collector.diagnose.reports import Reports
 from factory_collector.parse.daemon_log import StartdLog
 from factory_collector.parse.scheduler import Event
 from factory_collector.parse.stderr import GlideinStderr
-from factory_collector.parse.user_jobs import LATEST_JOBS, QUICK_SECONDS
+from factory_collector.parse.user_jobs import QUICK_SECONDS
 
 _LEAST_QUICK_FAILURES = 5
 _QUICK_FAILURE_SHARE = 0.8
@@ -84,7 +84,7 @@ def _black_hole(node: NodeFacts, siblings: Siblings) -> Noted | None:
     if stats.ended > tally.ended:
         tally, example = stats, cite(node.stdout_name, stats.example, "stdout") if stats.example else None
     most = tally.quick_failures >= max(_LEAST_QUICK_FAILURES, _QUICK_FAILURE_SHARE * tally.ended)
-    if not example or not (most or sum(quick for _, quick in tally.latest) == LATEST_JOBS):
+    if not example or not (most or tally.latest_all_failed):
         return None
     remark = f"{tally.quick_failures} of {tally.ended} jobs failed within {QUICK_SECONDS} s"
     return Noted(Finding.BLACK_HOLE, example, remark)

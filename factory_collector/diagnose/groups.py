@@ -1,6 +1,6 @@
 """Puts the nodes that ended the same way together."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from factory_collector.diagnose.model import TROUBLE, Glidein, NodeRun
 from factory_collector.parse.hostlist import fold_hosts
@@ -8,8 +8,7 @@ from factory_collector.parse.hostlist import fold_hosts
 _RANKS = {outcome: rank for rank, outcome in enumerate((*TROUBLE, None))}
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     """Nodes with one cause. The first run stands for them."""
 
     runs: tuple[NodeRun, ...]

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Outcome(StrEnum):
@@ -48,8 +49,7 @@ HARMLESS = frozenset((Finding.TRUNCATED, Finding.INTERLEAVED))
 TROUBLE = (Outcome.FAILED, Outcome.LOST, Outcome.MISSING, Outcome.KILLED)
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """The line on which an outcome rests, or else ``finding``. In an encoded ``log``, lines count as decoded."""
 
     file: str
@@ -59,8 +59,7 @@ class Evidence:
     finding: str | None = None
 
 
-@dataclass(frozen=True)
-class Noted:
+class Noted(NamedTuple):
     """A finding and its grounds."""
 
     finding: str
@@ -69,8 +68,7 @@ class Noted:
     advice: str = ""
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """One of an operator's rules. No ``logs`` means all of them."""
 
     pattern: str
@@ -92,8 +90,7 @@ class Said:
     line: int
 
 
-@dataclass(frozen=True)
-class Incident:
+class Incident(NamedTuple):
     """A hold, removal or the like, and its line in the event log."""
 
     time: int

@@ -1,7 +1,5 @@
 """Turns what is known of the nodes of one attempt into their results."""
 
-from dataclasses import replace
-
 from factory_collector.diagnose.evidence import cite, clean, clean_or_none
 from factory_collector.diagnose.facts import NodeFacts
 from factory_collector.diagnose.findings import Siblings, find_all
@@ -24,7 +22,7 @@ def node_run(node: NodeFacts, launch: Launch, siblings: Siblings, attempt: int) 
     exit_code = record.number("exit_code")
     cause = clean_or_none(verdict.cause or next((each.remark for each in noted if each.remark), None))
     streams = {node.stderr_name: "stderr", node.stdout_name: "stdout"}
-    evidence = [*filter(None, verdict.evidence), *(replace(n.evidence, finding=n.finding) for n in noted if n.evidence)]
+    evidence = [*filter(None, verdict.evidence), *(n.evidence._replace(finding=n.finding) for n in noted if n.evidence)]
     return NodeRun(
         node=node.node,
         host=clean_or_none(node.host) or (None if node.node == UNNAMED_NODE else node.node.partition(".")[0]),
@@ -45,7 +43,7 @@ def node_run(node: NodeFacts, launch: Launch, siblings: Siblings, attempt: int) 
         ended=record.number("ended") or (ending.time if ending else None) or (result.ended if result else None),
         last_alive=node.last_alive,
         evidence=tuple(
-            replace(each, log=streams[each.file]) if not each.log and each.file in streams else each
+            each._replace(log=streams[each.file]) if not each.log and each.file in streams else each
             for each in evidence
         ),
         advice=tuple(dict.fromkeys(each.advice for each in noted if each.advice)),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from factory_collector.discover.folder import FolderListing, list_folder
 from factory_collector.discover.reading import UnreadableError, read_chunks
@@ -14,8 +14,7 @@ from factory_collector.parse.text import Text
 from glidein_plugin import names
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """One stream of one node: a whole file, the copy in a job's stream, or the lines that carry a node's tag."""
 
     path: Path

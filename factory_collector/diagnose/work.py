@@ -9,6 +9,8 @@ from factory_collector.parse.daemon_log import StartdLog, parse_startd_log, pars
 from factory_collector.parse.text import Text
 from factory_collector.parse.user_jobs import JobTally
 
+WORK_LOGS = ("master", "startd", "starter")
+
 
 @dataclass
 class Work:
@@ -28,7 +30,7 @@ class Work:
         elif is_among(log.type, ("starter",)):
             starter = parse_starter_log(Text.from_chunks(log.chunks))
             self.jobs = (self.jobs or 0) + starter.started
-            self.tally += starter.tally
+            self.tally = self.tally.plus(starter.tally)
             if starter.tally.example:
                 self.quick_failure = cite(log.source.name, starter.tally.example, log.type)
             if starter.out_of_memory:

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from glidein_plugin import names
 from glidein_plugin.errors import InputError
@@ -22,8 +22,7 @@ class Part(IntEnum):
     FOLDER = 4
 
 
-@dataclass(frozen=True)
-class JobFiles:
+class JobFiles(NamedTuple):
     """What came back for one glidein. The parts are names within ``directory``, or None where absent."""
 
     directory: Path
@@ -51,8 +50,7 @@ class JobFiles:
         return self.directory / name if name else None
 
 
-@dataclass(frozen=True)
-class Directory:
+class Directory(NamedTuple):
     """One directory of the tree, with the glideins in it."""
 
     path: Path

@@ -1,7 +1,7 @@
 """Which glideins and nodes a query is about, as SQL."""
 
 import json
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from factory_collector.diagnose.model import UNKNOWN, NodeRun
 from factory_collector.parse.hostlist import short_name
@@ -9,8 +9,7 @@ from factory_collector.parse.hostlist import short_name
 Condition = tuple[str, list[object]]
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(NamedTuple):
     """An empty field lets all through. Hosts, outcomes and findings must hold for one and the same node."""
 
     entries: tuple[str, ...] = ()

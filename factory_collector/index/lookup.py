@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +17,7 @@ _SELECT = "SELECT glideins.*, path FROM glideins JOIN directories ON directories
 _NEWEST_FIRST = "ORDER BY time DESC, cluster DESC, entry DESC, job DESC"
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(NamedTuple):
     """A glidein of the index. Its nodes are left out until ``with_nodes`` adds them."""
 
     id: int

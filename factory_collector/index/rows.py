@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import fields
+from typing import Any, NamedTuple
 
 from factory_collector.diagnose.groups import group_nodes
 from factory_collector.diagnose.model import Evidence, Glidein, History, Incident, NodeRun, Outcome, Said
@@ -15,8 +15,7 @@ _OWN_GLIDEIN_COLUMNS = ("job", "entry", "frontend", "nodes", "history")
 TROUBLE_TAG = "!"
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(NamedTuple):
     """One glidein, ready to be stored."""
 
     glidein: dict[str, Any]

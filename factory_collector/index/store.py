@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
 from pathlib import Path
 from typing import NamedTuple
 
@@ -113,4 +112,4 @@ def stored_rules(connection: Connection) -> tuple[Rule, ...]:
 
 def save_rules(connection: Connection, rules: Sequence[Rule]) -> None:
     connection.execute("DELETE FROM rules")
-    connection.executemany("INSERT INTO rules VALUES (?, ?)", enumerate(json.dumps(astuple(rule)) for rule in rules))
+    connection.executemany("INSERT INTO rules VALUES (?, ?)", enumerate(json.dumps(rule) for rule in rules))

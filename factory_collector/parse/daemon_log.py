@@ -3,6 +3,7 @@
 import itertools
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from factory_collector.parse.text import Quote, Text, decode
 from factory_collector.parse.user_jobs import MOST_JOBS, JobTally, UserJob, clock_time
@@ -34,8 +35,7 @@ class UpdateFailures:
     last_at: int | None
 
 
-@dataclass(frozen=True)
-class StartdLog:
+class StartdLog(NamedTuple):
     """``whole`` is false if it was rotated or cut, so that a count of 0 proves nothing."""
 
     whole: bool
@@ -50,8 +50,7 @@ class StartdLog:
     black_hole: Quote | None = None
 
 
-@dataclass(frozen=True)
-class StarterLog:
+class StarterLog(NamedTuple):
     """The jobs that one slot started, and those that it saw end."""
 
     started: int

@@ -1,5 +1,6 @@
 """Host ranges such as ``nid[001-004,007]``, expanded by ClusterShell with its group lookup off."""
 
+import functools
 import math
 import re
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ _ITEM = re.compile(r"(?:[^,\[]|\[[^\]]*\])+")
 _SPAN = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?")
 
 
+@functools.lru_cache(maxsize=4096)
 def short_name(host: str) -> str:
     """Return the name by which two spellings of a host are compared."""
     return host.lower() if re.fullmatch(r"[0-9.]+", host) else host.partition(".")[0].lower()

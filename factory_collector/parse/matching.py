@@ -54,26 +54,28 @@ class Batch:
     first_line: int = 1
     starts_in_block: bool = False
 
-    def in_block(self, offset: int) -> bool:
-        begin, end = self.data.rfind(_BLOCK_BEGINS, 0, offset), self.data.rfind(_BLOCK_ENDS, 0, offset)
-        return self.starts_in_block if begin == end else begin > end
+    def in_block(self, start: int, end: int, was_in_block: bool) -> bool:
+        """Say whether offset ``end`` is in the body of an encoded log, given whether ``start`` was."""
+        begins, ends = self.data.rfind(_BLOCK_BEGINS, start, end), self.data.rfind(_BLOCK_ENDS, max(0, start - 1), end)
+        return was_in_block if begins == ends else begins > ends
 
     def matching(self, pattern: Pattern) -> Iterator[Line]:
         """Yield the lines that match. The base64 of an encoded log holds any short word by chance, and is skipped."""
         data = self.data
         position = counted = 0
-        number = self.first_line
+        number, in_block = self.first_line, self.starts_in_block
         while position < len(data) and (match := pattern.search(data, position)):
             start = data.rfind(b"\n", position, match.start()) + 1 or position
             if start == len(data):
                 return
-            if (encoded := _BASE64_LINES.match(data, start)) and self.in_block(start):
+            number += data.count(b"\n", counted, start)
+            counted, in_block = start, self.in_block(counted, start, in_block)
+            if in_block and (encoded := _BASE64_LINES.match(data, start)):
                 position = encoded.end()
                 continue
             end = data.find(b"\n", match.start())
             end = len(data) if end < 0 else end
-            number += data.count(b"\n", counted, start)
-            counted, position = start, end + 1
+            position = end + 1
             yield Line(number, data[start:end])
 
 
@@ -88,7 +90,7 @@ def batches(chunks: Iterable[bytes]) -> Iterator[Batch]:
             if cut or size >= LINE_BYTES:
                 batch = Batch(data[:cut] if cut else data, number, in_block)
                 yield batch
-                number, in_block = number + batch.data.count(b"\n"), batch.in_block(len(batch.data))
+                number, in_block = number + batch.data.count(b"\n"), batch.in_block(0, len(batch.data), in_block)
                 # The pieces of a long line overlap, so that a word is found wherever it stands.
                 pending = [data[cut:] if cut else data[-_OVERLAP:]]
                 size = len(pending[0])

@@ -1,5 +1,6 @@
 """Messages of Slurm, PBS, PALS and TACC's launcher. They can be spliced into each other, so none is anchored."""
 
+import functools
 import itertools
 import re
 from dataclasses import dataclass
@@ -104,8 +105,9 @@ _PATTERNS = [
 def parse_messages(text: Text, events: tuple[Event, ...] = tuple(Event)) -> tuple[Message, ...]:
     messages = []
     room = 10 * MOST_HOSTS
+    holds = functools.cache(text.data.__contains__)
     for word, event, pattern in _PATTERNS:
-        if event not in events or word not in text.data:
+        if event not in events or not holds(word):
             continue
         for match in itertools.islice(pattern.finditer(text.data), _MOST_OF_A_KIND):
             groups = match.groupdict()

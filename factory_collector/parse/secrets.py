@@ -9,7 +9,7 @@ _NAMES = (
     r"tokens?|secrets?|passw(?:or)?d|passphrase|_pass|(?:api|access|secret|private)[_-]?key|authz|private_inherit"
     r"|claim_?ids?|capability|x-amz-signature"
 )
-_KEY_LINE = r"[A-Za-z0-9+/]{60,76}={0,2}"
+_KEY_LINE = r"(?:[A-Za-z0-9+/]{60,76}={0,2}|(?=[A-Za-z]*[\d+=])(?:[A-Za-z0-9+/]{4}){3,14}(?:[A-Za-z0-9+/]{2,3}==?)?)"
 _NOT_SECRET = re.compile(
     r"""(?ix) (?:(?:[~.]{0,2}/|file://|\$\{?\(?\w+\)?\}?/?)[^+=\s]* | [\w.,-]+\.(?:\w*token|jwt|tgz|txt|pem|key|cfg)
     | true|false|yes|no|none|null|undefined|required|optional|\d{1,3}
@@ -36,7 +36,7 @@ def _bearer(match: re.Match[str]) -> str:
 def _key_material(match: re.Match[str]) -> str:
     # A checksum has one letter case, and a path many slashes.
     text = match[0].strip()
-    return REMOVED if text not in (text.lower(), text.upper()) and text.count("/") < 6 else match[0]
+    return REMOVED if text not in (text.lower(), text.upper()) and text.count("/") <= 1 + len(text) // 12 else match[0]
 
 
 _VALUE = r"""(?P<value>"[^"\n]{0,8000}"?|'[^'\n]{0,8000}'?|[^\s"'&]+)"""
@@ -76,7 +76,7 @@ _RULES: list[tuple[tuple[str, ...], re.Pattern[str], Any]] = [
         # The glidein's configuration is "NAME value".
         (
             ("_token ", "_secret ", "_password "),
-            rf"(?m)(?P<name>^[A-Za-z]\w{{0,80}}_(?:TOKEN|SECRET|PASSWORD) ){_VALUE}$",
+            rf"(?P<name>_(?:TOKEN|SECRET|PASSWORD) ){_VALUE}",
             _named_value,
         ),
         # An excerpt may start in the middle of a key.

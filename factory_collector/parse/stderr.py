@@ -1,7 +1,7 @@
 """A glidein's stderr."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from factory_collector.parse.blocks import XML_BLOCK, find_blocks, read_block
 from factory_collector.parse.text import Quote, Text, decode, seek
@@ -54,6 +54,15 @@ class GlideinStderr:
     site_collectors: tuple[str, ...] = ()
 
 
+def skim_stderr(text: Text) -> GlideinStderr:
+    """Read only what matters for a glidein whose stdout shows that all went well."""
+    batch_job = seek(_BATCH_JOB, text.data, b"\nSLURM_JOB_ID=") or seek(_BATCH_JOB, text.data, b"\nPBS_JOBID=")
+    killed_at = text.data.find(_KILLED)
+    return GlideinStderr(
+        killed=text.quote(killed_at) if killed_at >= 0 else None, batch_job=batch_job[1].decode() if batch_job else None
+    )
+
+
 def parse_stderr(text: Text) -> GlideinStderr:
     title_at = text.data.rfind(_XML_TITLE)
     result = None
@@ -61,14 +70,12 @@ def parse_stderr(text: Text) -> GlideinStderr:
         name, body = next(find_blocks([text.data[title_at:]]), (None, iter(())))
         result = parse_xml_result(read_block(body, XML_BYTES)) if name == XML_BLOCK else None
     found = result is not None and result.status is not None
-    batch_job = seek(_BATCH_JOB, text.data, b"\nSLURM_JOB_ID=") or seek(_BATCH_JOB, text.data, b"\nPBS_JOBID=")
-    return GlideinStderr(
+    return replace(
+        skim_stderr(text),
         failure=_find_failure(text),
-        killed=text.quote(killed_at) if (killed_at := text.data.find(_KILLED)) >= 0 else None,
         result=result if found else None,
         result_quote=text.quote(title_at) if found else None,
         glideins=text.data.count(_XML_TITLE) or int(any(mark in text.data for mark in (_ENVIRONMENT, *_PROGRESS))),
-        batch_job=batch_job[1].decode() if batch_job else None,
         pool_collectors=_collectors(seek(_POOL, text.data, b"\nHEAD_NODE")),
         site_collectors=_collectors(seek(_SITE, text.data, b"\nGLIDEIN_Site_Collector")),
     )

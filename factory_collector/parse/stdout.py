@@ -3,8 +3,9 @@
 import itertools
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from factory_collector.parse.text import Quote, Text, decode
+from factory_collector.parse.text import Quote, Text, decode, seek
 from factory_collector.parse.user_jobs import MOST_JOBS, JobTally, UserJob
 from factory_collector.parse.xml_result import XML_BYTES, XmlResult, parse_xml_result
 
@@ -29,8 +30,7 @@ _PARENT = (b"\nStarting multi-glidein using launcher", b"\nStarted multiple glid
 _ACTIVATIONS = re.compile(rb"\nTotal number of activations/claims: (\d{1,9})\n")
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(NamedTuple):
     """The line with which a glidein ends."""
 
     time: int | None
@@ -39,8 +39,7 @@ class Ending:
     quote: Quote
 
 
-@dataclass(frozen=True)
-class PlacedResult:
+class PlacedResult(NamedTuple):
     """An XML result, the line of its status, and the ending line that directly preceded it."""
 
     result: XmlResult
@@ -69,12 +68,24 @@ class GlideinStdout:
     ending: Ending | None = None
     results: tuple[PlacedResult, ...] = ()
 
+    @property
+    def worked_and_ended_well(self) -> bool:
+        is_ok = [placed.result.status for placed in self.results] == ["OK"]
+        return bool(is_ok and len(self.hosts) == 1 and self.activations and self.ending and not self.ending.code)
+
 
 def parse_stdout(text: Text) -> GlideinStdout:
     data = text.data
-    start, client, condor = _START.search(data), _CLIENT.search(data), _CONDOR_START.search(data)
+    start, client, condor = (
+        _START.search(data),
+        _CLIENT.search(data),
+        seek(_CONDOR_START, data, b"\n=== Condor starting "),
+    )
     script_at = data.rfind(_SCRIPT)
-    activations, validated = _ACTIVATIONS.search(data), _VALIDATED.search(data)
+    activations, validated = (
+        seek(_ACTIVATIONS, data, b"\nTotal number of act"),
+        seek(_VALIDATED, data, b"\n=== Last script starting "),
+    )
     ending = _ending(text, _ENDING.match(data, max(0, data.rfind(b"\n=== Glidein ending "))))
     return GlideinStdout(
         is_glidein=bool(start or ending),

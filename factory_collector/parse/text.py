@@ -4,14 +4,14 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 END_BYTES = 8 << 20
 LINE_BYTES = 1 << 20
 QUOTE_CHARACTERS = 500
 
 
-@dataclass(frozen=True)
-class Quote:
+class Quote(NamedTuple):
     """One line of a log, and its number."""
 
     line: int

@@ -3,7 +3,6 @@
 import functools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
@@ -32,28 +31,38 @@ class UserJob(NamedTuple):
         return failed and self.seconds is not None and 0 <= self.seconds <= QUICK_SECONDS
 
 
-@dataclass(frozen=True)
-class JobTally:
-    """``latest`` holds the time of each of the last jobs, and whether it failed at once."""
+class JobTally(NamedTuple):
+    """``failed_at`` holds the times of the last quick failures, and ``worked_at`` that of the last other job."""
 
     ended: int = 0
     quick_failures: int = 0
-    latest: tuple[tuple[int, bool], ...] = ()
+    failed_at: tuple[int, ...] = ()
+    worked_at: int = -1
     example: Quote | None = None
 
     @classmethod
     def of(cls, text: Text, jobs: Iterable[UserJob]) -> "JobTally":
         ended = list(jobs)
-        quick = [job for job in ended if job.failed_at_once]
-        latest = sorted((clock_time(text.data, job.offset) or 0, job.failed_at_once) for job in ended)
-        return cls(
-            len(ended), len(quick), tuple(latest[-LATEST_JOBS:]), text.quote(quick[-1].offset) if quick else None
+        quick = [job.offset for job in ended if job.failed_at_once]
+        others = [job.offset for job in ended if not job.failed_at_once]
+        # Without a quick failure here, only the last job matters, to the other slots.
+        worked = (clock_time(text.data, offset) or 0 for offset in (others if quick else others[-1:]))
+        failed = sorted(clock_time(text.data, offset) or 0 for offset in quick)[-LATEST_JOBS:]
+        example = text.quote(max(quick)) if quick else None
+        return cls(len(ended), len(quick), tuple(failed), max(worked, default=-1), example)
+
+    def plus(self, other: "JobTally") -> "JobTally":
+        return JobTally(
+            self.ended + other.ended,
+            self.quick_failures + other.quick_failures,
+            tuple(sorted(self.failed_at + other.failed_at)[-LATEST_JOBS:]),
+            max(self.worked_at, other.worked_at),
+            other.example or self.example,
         )
 
-    def __add__(self, other: "JobTally") -> "JobTally":
-        latest = tuple(sorted(self.latest + other.latest)[-LATEST_JOBS:])
-        quick = self.quick_failures + other.quick_failures
-        return JobTally(self.ended + other.ended, quick, latest, other.example or self.example)
+    @property
+    def latest_all_failed(self) -> bool:
+        return len(self.failed_at) == LATEST_JOBS and self.failed_at[0] >= self.worked_at
 
 
 def clock_time(data: bytes, offset: int) -> int | None:

@@ -20,7 +20,7 @@ def plain_document(item: object) -> Document:
 
 
 def run_document(run: NodeRun) -> Document:
-    return plain_document(run) | {"evidence": [vars(evidence) for evidence in run.evidence]}
+    return plain_document(run) | {"evidence": [evidence._asdict() for evidence in run.evidence]}
 
 
 def group_document(group: Group) -> Document:
@@ -29,7 +29,7 @@ def group_document(group: Group) -> Document:
 
 
 def _history_document(history: History) -> Document:
-    incidents = [plain_document(incident) for incident in history.incidents]
+    incidents = [incident._asdict() | {"time": iso_time(incident.time)} for incident in history.incidents]
     return plain_document(history) | {"queue_seconds": history.queue_seconds, "incidents": incidents}
 
 

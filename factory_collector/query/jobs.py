@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from factory_collector.diagnose.model import Glidein, Rule
 from factory_collector.discover.tree import JobFiles, as_text, factory_job, job_at, list_directory
@@ -15,8 +15,7 @@ from glidein_plugin.errors import InputError, NothingMatchedError
 _REFERENCE = re.compile(r"(?:(?P<entry>[^/]+)/)?(?P<cluster>[0-9]{1,12})(?:\.(?P<proc>[0-9]{1,12}))?")
 
 
-@dataclass(frozen=True)
-class FoundJob:
+class FoundJob(NamedTuple):
     """A glidein's files as they are now, and the index's reading of them where it was found there."""
 
     files: JobFiles

@@ -80,3 +80,21 @@ def test_each_encoded_log_equals_a_decode_by_base64_and_gzip(sample_entry, node)
         expected = subprocess.check_output("base64 -d | gzip -d", shell=True, input=body.encode())
         log = "xml" if name == "===" else TYPES.get(name, name.replace("StarterLog", "starter"))
         assert logs("cat", sample_entry / "job.30.0.out", node, log, text=False).stdout == expected
+
+
+@pytest.mark.usefixtures("_indexed")
+@pytest.mark.parametrize(("job", "finding"), [("26.0", "never_joined"), ("39.0", "idle")])
+def test_nodes_that_exit_0_and_did_no_work(job, finding):
+    assert [(node["outcome"], node["findings"]) for node in show(job)["nodes"]] == [("ok", [finding])] * 4
+
+
+@pytest.mark.usefixtures("_indexed")
+def test_a_count_of_jobs_from_a_shared_file_is_right_or_unknown():
+    assert set(by_node(show("33.0"), "jobs").values()) <= {None, 3, 4}
+
+
+def test_diff_shows_the_validation_error_at_once(sample_entry):
+    lines = logs("diff", sample_entry / "job.30.0.out", "nid003").stdout.splitlines()
+    assert "=== Validation error" in lines[3]
+    assert "Only 112 MB free" in lines[5]
+    assert logs("diff", sample_entry / "job.30.0.out", "nid001").stdout.endswith("No difference.\n")

@@ -1,0 +1,98 @@
+import json
+import os
+
+import pytest
+
+from tests.collector.written import event
+from tests.helpers import logs, show, snapshot
+
+LOG = "condor_activity_20261225_fe.main.log"
+SUBMITTED = "Job submitted from host: <192.0.2.1:9618>"
+AT_SITE = (
+    "Job submitted to grid resource\n    GridResource: batch slurm\n    GridJobId: batch slurm x slurm/20261225/4711"
+)
+
+
+@pytest.fixture(autouse=True)
+def _a_factory_east_of_greenwich(monkeypatch):
+    monkeypatch.setenv("TZ", "CET-1")
+
+
+def started(cluster):
+    return (
+        event(0, cluster, "2026-12-25 10:00:00", SUBMITTED)
+        + event(27, cluster, "2026-12-25 10:00:09", AT_SITE)
+        + event(1, cluster, "2026-12-25 12:00:00", "Job executing on host: batch slurm")
+    )
+
+
+def test_the_batch_job_and_the_queue_time_are_added(tree, entry):
+    (entry / LOG).write_text(started(30))
+    before = snapshot(tree)
+    logs("index", tree)
+    document = show("30")
+    assert (document["batch_job"], document["history"]["queue_seconds"]) == ("4711", 7200)
+    assert document["history"]["submitted"] == "2026-12-25T09:00:00Z"
+    assert document == show(entry / "job.30.0.out")
+    assert snapshot(tree) == before
+
+
+def test_a_glidein_that_returned_nothing_says_why_as_its_log_grows_and_after_it_is_gone(tree, entry):
+    (entry / LOG).write_text(started(31))
+    logs("index", tree)
+    assert (show("31")["state"], show("31")["nodes"], show("31")["frontend"]) == ("running", [], "fe.main")
+    with open(entry / LOG, "a") as log:
+        log.write(event(12, 31, "2026-12-25 12:30:00", "Job was held.\n\tDisk quota exceeded\n\tCode 12 Subcode 122"))
+        log.write(event(9, 31, "2026-12-25 13:00:00", "Job was aborted.\n\tvia condor_rm (by user gfactory)"))
+    assert json.loads(logs("index", tree, "--json").stdout)["indexed"] == 1
+    (entry / LOG).unlink()
+    logs("index", tree)
+    assert logs("ls", "--state", "removed").stdout.splitlines()[1].endswith("removed   held: Disk quota exceeded")
+    shown = logs("show", "31").stdout
+    assert "11:30 UTC  held: Disk quota exceeded" in shown
+    assert "12:00 UTC  removed: via condor_rm" in shown
+    assert "factory has removed" not in shown
+    assert "Disk quota exceeded" in logs("report", "31").stdout
+    assert "no logs came back" in logs("cat", "31", "n1", code=1).stderr
+
+
+def test_old_dates_take_their_year_from_the_logs_name_and_damage_costs_one_event(tree, entry):
+    text = (
+        event(0, 40, "12/31 23:00:00", SUBMITTED).removesuffix("...\n")
+        + event(5, 41, "01/01 00:30:00", "Job terminated.\n\tgarbage")
+        + "\0" * 5000
+        + event(1, 40, "01/01 01:00:00", "Job executing on host: x")
+    )
+    (entry / "condor_activity_20191231_fe.log").write_bytes(text.replace("\n", "\r\n").encode())
+    assert "cannot read the event at condor_activity_20191231_fe.log:2" in logs("index", tree).stderr
+    history = show("40")["history"]
+    assert (history["started"], history["queue_seconds"]) == ("2020-01-01T00:00:00Z", 7200)
+
+
+def test_an_event_log_that_is_a_pipe_stops_nothing(tree, entry):
+    os.mkfifo(entry / LOG)
+    assert "not a regular file" in logs("index", tree).stderr
+    assert show("30")["node_count"] == 4
+
+
+def test_real_event_logs(samples, tmp_path):
+    for name, source in (
+        ("20261225_a", "events_held_and_removed.log"),
+        ("20200228_b", "public/htcanalyze_abnormal_termination.log"),
+        ("20200730_c", "public/htcanalyze_job_evicted.log"),
+        ("20141209_d", "public/excerpt_htcondorce_grid_olddate.log"),
+    ):
+        (tmp_path / "entry_X").mkdir(exist_ok=True)
+        (tmp_path / "entry_X" / f"condor_activity_{name}.log").write_bytes((samples / source).read_bytes())
+    assert logs("index", tmp_path / "entry_X").stderr == ""
+    incidents = {
+        job: [(each["what"], each["text"]) for each in show(job)["history"]["incidents"]]
+        for job in ("3", "469", "164275", "788")
+    }
+    assert incidents == {
+        "3": [("held", "Error parsing classad or job not found"), ("removed", "via condor_rm (by user gfactory)")],
+        "469": [("ended", "by signal 11")],
+        "164275": [("evicted", "")],
+        "788": [("site down", "condor ce.htcondor.org ce.htcondor.org:9619")],
+    }
+    assert (show("786")["batch_job"], show("786")["history"]["ended"][:10]) == (None, "2014-12-09")
