@@ -8,6 +8,8 @@ import click
 import pytest
 
 from factory_collector.cli import logs
+from factory_collector.diagnose.model import Finding
+from factory_collector.diagnose.rules_file import load_rules
 from glidein_plugin.cli import launcher
 from glidein_plugin.entry import format_commands, submit_commands
 from glidein_plugin.profile import Profile
@@ -40,6 +42,13 @@ def test_each_profile_key_is_documented_and_the_examples_load(tmp_path):
     assert [key for key in Profile.model_fields if f"| `{key}` |" not in page] == []
     (tmp_path / "site.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
     assert load_profile(str(tmp_path / "site.yaml")).wrapper[0] == "shifter"
+
+
+def test_the_example_of_a_rule_loads_and_each_finding_is_defined(tmp_path):
+    page = (REPO / "docs" / "diagnosis.md").read_text()
+    (tmp_path / "rules.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
+    assert load_rules(tmp_path / "rules.yaml")[0].logs == ("stderr", "starter")
+    assert [finding for finding in Finding if f"| `{finding}` |" not in page] == []
 
 
 def test_the_guide_shows_the_lines_that_entry_prints():

@@ -1,5 +1,6 @@
 """The scheduler's messages of one job: those that decide an outcome, and all of them folded for reading."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from factory_collector.parse.scheduler_lines import SchedulerLine
 
 MOST_SAID = 50
 _MOST_SHAPES = 2000
+_masked = functools.lru_cache(maxsize=256)(mask)
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def fold_lines(lines: Iterable[tuple[str, SchedulerLine]]) -> tuple[Said, ...]:
     counts: dict[str, int] = {}
     hosts: dict[str, set[str]] = {}
     for file, line in lines:
-        key = mask(line.shape[:500], line.hosts[:1])
+        key = _masked(line.shape[:500])
         if key in first or len(first) < _MOST_SHAPES:
             first.setdefault(key, (file, line))
             counts[key] = counts.get(key, 0) + 1

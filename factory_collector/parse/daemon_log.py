@@ -14,7 +14,7 @@ _NO_UPDATE = re.compile(
 )
 # Only with D_FULLDEBUG.
 _COLLECTORS = re.compile(rb"Sent update to (\d{1,3}) collector")
-_FATAL = re.compile(rb' ERROR "[^\n]*" at line ')
+_FATAL = re.compile(rb' ERROR "[^\n]{0,300}?" at line ')
 _LATCH = re.compile(rb"GLIDEIN_BLACKHOLE = [Tt]rue\n")
 _JOB_START = re.compile(rb"Create_Process succeeded, ")
 _JOB_END = re.compile(rb"Process exited, pid=\d+, (\w+)=(\d{1,4})")

@@ -23,6 +23,7 @@ def natural_order(name: str) -> list[str]:
     return [part.rjust(20, "0") if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
 
 
+@functools.lru_cache(maxsize=16)
 def expand_hosts(hostlist: str) -> tuple[str, ...]:
     """Return the hosts of a list, or none if it is not one or is absurdly long."""
     if not _PLAIN_LIST.fullmatch(hostlist):

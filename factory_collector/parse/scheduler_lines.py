@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from factory_collector.parse.hostlist import expand_hosts
+from factory_collector.parse.hostlist import MOST_HOSTS, expand_hosts
 from factory_collector.parse.text import Quote, Text, decode
 from glidein_plugin.names import LAUNCHER_TAG
 
@@ -46,7 +46,7 @@ def scheduler_lines(text: Text, *, all_lines: bool) -> Iterator[SchedulerLine]:
     data = text.data
     if not all_lines and not any(word in data for word in _WORDS):
         return
-    end = 0
+    end, room = 0, 10 * MOST_HOSTS
     for match in itertools.islice((_ANY_LINE if all_lines else _KNOWN).finditer(data), MOST_LINES):
         start = match.start() + match[0].startswith(b"\n")
         if start < end:
@@ -57,13 +57,15 @@ def scheduler_lines(text: Text, *, all_lines: bool) -> Iterator[SchedulerLine]:
         for left, right in itertools.pairwise(cuts):
             said = decode(line[left:right])
             if said and not _ROUTINE.match(said):
-                yield _describe(Quote(text.line_number(start), said))
+                described = _describe(Quote(text.line_number(start), said), with_hosts=room > 0)
+                room -= len(described.hosts)
+                yield described
 
 
-def _describe(quote: Quote) -> SchedulerLine:
+def _describe(quote: Quote, *, with_hosts: bool) -> SchedulerLine:
     # The node that reports a cancellation is not one at fault.
     named = _SUBJECT.search(quote.text) or ("CANCELLED AT" not in quote.text and _REPORTER.search(quote.text))
     shape = quote.text
     for pattern in (_SUBJECT, _REPORTER, _REPORTING_NODE):
         shape = pattern.sub("NODE", shape)
-    return SchedulerLine(quote, _TASKS.sub(r"\1 N", shape), expand_hosts(named[0]) if named else ())
+    return SchedulerLine(quote, _TASKS.sub(r"\1 N", shape), expand_hosts(named[0]) if named and with_hosts else ())
