@@ -11,7 +11,7 @@ demo: .venv/installed
 
 # The tests mostly wait for signals and schedulers, so more workers than cores is faster.
 test: .venv/dev-installed
-	$(BIN)/pytest -n 4 --dist worksteal $(PYTEST_ARGS)
+	$(BIN)/pytest -n 6 --dist load --maxschedchunk 1 $(PYTEST_ARGS)
 
 lint: .venv/dev-installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" bash ci/lint

@@ -20,3 +20,12 @@ def samples():
     if not SAMPLES.is_dir():
         pytest.skip("the sample logs are not part of the project; they are read from ../shared/samples")
     return SAMPLES
+
+
+def pytest_collection_modifyitems(items):
+    """The cluster's tests mostly wait, so they are spread among the first two thirds of the others."""
+    waiting = [item for item in items if item.get_closest_marker("cluster")]
+    working = [item for item in items if not item.get_closest_marker("cluster")]
+    places = {item: number / len(working) for number, item in enumerate(working)}
+    places |= {item: number / len(waiting) * 2 / 3 for number, item in enumerate(waiting)}
+    items.sort(key=places.get)

@@ -42,14 +42,14 @@ def index(work: Path, count: int) -> None:
     print(f"nothing new        {again:7.2f} s  {100 * again / first.seconds:.1f}% of the first")
 
 
-def grep(work: Path) -> None:
+def grep(work: Path, count: int) -> None:
     commands = {
         "loop": [*BASELINES, "grep", work / "tree", NEEDLE],
         "ours": [LOGS, "grep", NEEDLE, "--db", work / "index"],
     }
     runs = [measure(*command) for command in commands.values()]
     assert [run.output.count(b"\n") for run in runs] == [1, 1]
-    loop, ours = median_seconds(commands, 3).values()
+    loop, ours = median_seconds(commands, 3).values() if count <= 10000 else (run.seconds for run in runs)
     print(f"plain grep loop    {loop:7.2f} s")
     print(f"grep               {ours:7.2f} s  {loop / ours:.1f} times faster, {runs[1].megabytes:.0f} MB")
 
@@ -95,7 +95,7 @@ def main(count: int) -> None:
         os.sync()
         describe(work / "tree")
         index(work, count)
-        grep(work)
+        grep(work, count)
         if count <= 10000:
             queries(work)
 

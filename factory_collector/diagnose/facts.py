@@ -1,9 +1,9 @@
 """What one node's own files say, and what the job's say of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from factory_collector.diagnose.evidence import cite
-from factory_collector.diagnose.model import Evidence, Noted
+from factory_collector.diagnose.model import Evidence, Finding, Noted
 from factory_collector.diagnose.node_logs import encoded_logs
 from factory_collector.diagnose.sources import NodeSources, read_record, read_text
 from factory_collector.diagnose.work import WORK_LOGS, Work
@@ -12,7 +12,7 @@ from factory_collector.discover.tree import as_text
 from factory_collector.parse.hostlist import short_name
 from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import Event, Message, parse_messages
-from factory_collector.parse.stderr import GlideinStderr, parse_stderr, skim_stderr
+from factory_collector.parse.stderr import GlideinStderr, failure_lines, parse_stderr, script_name, skim_stderr
 from factory_collector.parse.stdout import GlideinStdout, parse_stdout
 from factory_collector.parse.text import END_BYTES, Quote, Text
 from factory_collector.parse.xml_result import XmlResult
@@ -85,6 +85,11 @@ class NodeFacts:
         counted = max(self.stdout.jobs or 0, self.work.jobs or 0)
         return counted or (0 if self.activations == 0 else self.stdout.jobs)
 
+    @property
+    def unfinished_script(self) -> str | None:
+        last = None if self.stdout.condor_started or self.stdout.ending else self.stdout.last_script
+        return script_name(last.text.partition(") ")[2]) if last else None
+
     def note(self, text: str) -> None:
         if len(self.notes) < MOST_NOTES:
             self.notes.append(text)
@@ -109,7 +114,22 @@ def read_facts(sources: NodeSources) -> NodeFacts:
     if b"error: " in stderr.data:
         facts.messages = parse_messages(stderr, _STEP_EVENTS)[:MOST_NOTES]
     add_daemon_logs(facts, sources)
+    if len(facts.stdout.hosts) > 1 or len(facts.stdout.results) > 1:
+        _let_the_worst_stand(facts, stderr)
     return facts
+
+
+def _let_the_worst_stand(facts: NodeFacts, stderr: Text) -> None:
+    """Several glideins shared this node's files, and a healthy one must not hide one that failed."""
+    stdout = facts.stdout
+    facts.findings.append(Noted(Finding.INTERLEAVED, None))
+    if failed := next((placed for placed in stdout.results if placed.result.failed), None):
+        facts.stdout = replace(stdout, results=(failed,), ending=failed.ending)
+        facts.note(
+            f"{max(len(stdout.hosts), len(stdout.results))} glideins ran on {facts.node}, and not all may have failed"
+        )
+    elif lines := failure_lines(stderr):
+        facts.note(f"one of the glideins on {facts.node} failed: {facts.stderr_name}:{lines[0].line}: {lines[0].text}")
 
 
 def add_daemon_logs(facts: NodeFacts, sources: NodeSources) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from factory_collector.diagnose.evidence import cite
 from factory_collector.diagnose.facts import NodeFacts
-from factory_collector.diagnose.model import Finding, Noted
+from factory_collector.diagnose.model import Finding, Noted, Outcome
 from factory_collector.diagnose.reports import Reports
 from factory_collector.parse.daemon_log import StartdLog
 from factory_collector.parse.scheduler import Event
@@ -27,15 +27,35 @@ class Siblings:
 
     reports: Reports
     usual_validation: float | None
+    any_validation: int | None
 
     @classmethod
     def of(cls, nodes: Sequence[NodeFacts], reports: Reports) -> "Siblings":
         seconds = [node.stdout.validation_seconds for node in nodes if node.stdout.validation_seconds is not None]
-        return cls(reports, statistics.median_low(seconds) if len(seconds) > 2 else None)
+        return cls(reports, statistics.median_low(seconds) if len(seconds) > 2 else None, max(seconds, default=None))
 
 
 def find_all(node: NodeFacts, siblings: Siblings) -> list[Noted]:
     return [noted for rule in _RULES if (noted := rule(node, siblings))]
+
+
+def find_hang(node: NodeFacts, siblings: Siblings, outcome: Outcome | None) -> Noted | None:
+    """A node that the end found still validating, long after its siblings had started HTCondor."""
+    usual, stdout = siblings.usual_validation or siblings.any_validation, node.stdout
+    if usual is None or stdout.condor_started or stdout.validation_quote or stdout.ending or stdout.is_parent:
+        return None
+    if outcome not in (Outcome.WALLTIME, Outcome.KILLED, Outcome.LOST) or node.problems or not node.stdout_name:
+        return None
+    started, alive = node.record.number("started"), node.last_alive
+    if not (alive - started >= _slow_from(usual) if started and alive else outcome == Outcome.WALLTIME):
+        return None
+    last = stdout.last_script or node.last_output
+    evidence = cite(node.stdout_name, last, "stdout") if last else None
+    return Noted(Finding.SLOW, evidence, f"never finished its validation, which usually took {usual:.0f} s")
+
+
+def _slow_from(usual: float) -> float:
+    return max(_SLOW_FACTOR * usual, usual + _SLOW_MARGIN)
 
 
 def _did_no_work(node: NodeFacts, siblings: Siblings) -> Noted | None:
@@ -54,7 +74,8 @@ def _did_no_work(node: NodeFacts, siblings: Siblings) -> Noted | None:
         evidence = cite(file, startd.last_line, "startd")
     else:
         return None
-    return Noted(Finding.IDLE, evidence, "HTCondor ran, and no job came")
+    doubt = "" if startd and startd.last_line else "; without its StartdLog, it is unknown whether it joined the pool"
+    return Noted(Finding.IDLE, evidence, "HTCondor ran, and no job came" + doubt)
 
 
 def _every_update_failed(startd: StartdLog, stderr: GlideinStderr) -> bool:
@@ -101,7 +122,7 @@ def _out_of_memory(node: NodeFacts, siblings: Siblings) -> Noted | None:
 
 def _slow(node: NodeFacts, siblings: Siblings) -> Noted | None:
     seconds, quote, usual = node.stdout.validation_seconds, node.stdout.validation_quote, siblings.usual_validation
-    if seconds is None or usual is None or not quote or seconds < max(_SLOW_FACTOR * usual, usual + _SLOW_MARGIN):
+    if seconds is None or usual is None or not quote or seconds < _slow_from(usual):
         return None
     remark = f"validation took {seconds} s, and usually {usual:.0f} s"
     return Noted(Finding.SLOW, cite(node.stdout_name, quote, "stdout"), remark)

@@ -8,12 +8,12 @@ from pathlib import Path
 from factory_collector.diagnose.evidence import clean, clean_or_none
 from factory_collector.diagnose.facts import NodeFacts, read_facts
 from factory_collector.diagnose.findings import Siblings
-from factory_collector.diagnose.model import Glidein, History, NodeRun, Rule, Said, State
+from factory_collector.diagnose.model import Evidence, Glidein, History, NodeRun, Rule, Said, State
 from factory_collector.diagnose.outcome import Launch
 from factory_collector.diagnose.reports import Reports, fold_lines
 from factory_collector.diagnose.rules import apply_rules
 from factory_collector.diagnose.runs import missing_runs, node_run
-from factory_collector.diagnose.shared_stream import read_shared_stream
+from factory_collector.diagnose.shared_stream import nodes_only_the_scheduler_names, read_shared_stream
 from factory_collector.diagnose.sources import JobSources, gather_sources
 from factory_collector.diagnose.waste import with_waste
 from factory_collector.discover.tree import JobFiles, as_text
@@ -48,7 +48,7 @@ def diagnose_job(files: JobFiles, history: History | None = None, rules: Sequenc
     for attempt, (launch_id, members) in enumerate(attempts.items(), 1):
         is_last = attempt == len(attempts)
         record = job.launches.get(launch_id, Record())
-        launch = _launch(record, members, _reports(job, launch_id, members, is_last))
+        launch = _launch(record, members, _reports(job, launch_id, members, is_last), history if is_last else None)
         siblings = Siblings.of(members, launch.reports)
         its_runs = [node_run(node, launch, siblings, attempt) for node in members]
         its_runs += missing_runs(job, launch_id, launch, members if launch_id else nodes, attempt)
@@ -82,6 +82,8 @@ def _read_nodes(job: JobSources, rules: Sequence[Rule]) -> list[NodeFacts]:
         nodes = [read_facts(sources) for sources in job.nodes.values()]
         for node in nodes:
             node.findings += apply_rules(job.nodes[node.node], rules)
+        if not job.launches and not any(stream.from_launcher for stream in job.streams.values()):
+            nodes += nodes_only_the_scheduler_names(nodes, _reports(job, "", [], is_last=True))
         return nodes
     nodes = read_shared_stream(job, lambda: _reports(job, "", [], is_last=True))
     # In a shared file a match could be any node's.
@@ -102,10 +104,21 @@ def _reports(job: JobSources, launch_id: str, members: list[NodeFacts], is_last:
     return reports
 
 
-def _launch(record: Record, members: list[NodeFacts], reports: Reports) -> Launch:
+def _launch(record: Record, members: list[NodeFacts], reports: Reports, history: History | None) -> Launch:
+    removals = (
+        [Evidence(history.file, each.line, each.text) for each in history.incidents if each.what == "removed"]
+        if history
+        else []
+    )
     stops = [record.number("stopped"), *(node.record.number("stopped") for node in members)]
     signs = [record.number("stopped") or record.number("alive"), *(node.last_alive for node in members)]
-    return Launch(reports, record, max(filter(None, signs), default=None), min(filter(None, stops), default=None))
+    return Launch(
+        reports,
+        record,
+        max(filter(None, signs), default=None),
+        min(filter(None, stops), default=None),
+        next(iter(removals), None),
+    )
 
 
 def _span(record: Record, runs: list[NodeRun], history: History | None) -> tuple[int | None, int | None]:

@@ -89,14 +89,24 @@ def encoded_logs(node: NodeSources, warn: Warn, types: tuple[str, ...] = ()) -> 
             if room < 0 or number >= MOST_BLOCKS:
                 warn(f"the encoded logs of {node.node} are too large or too many; the rest was not read")
                 return
-            if (name in rescued) != (source is node.saved_logs) or not is_among(log_type(name), types):
+            if (name in rescued) != (source is node.saved_logs):
                 continue
-            chunks = decode(name, body)
-            if node.shares_with_others:
-                host, chunks = peek_host(chunks)
-                if short_name(host or "") != short_name(node.node):
+            kind, chunks = log_type(name), decode(name, body)
+            if node.mixed:
+                first = next(filter(None, chunks), b"")
+                kind, chunks = _own_type(kind, first), itertools.chain([first], chunks)
+                if node.shares_with_others and short_name(log_host(first) or "") != short_name(node.node):
                     continue
-            yield Log(log_type(name), source, chunks)
+            if is_among(kind, types):
+                yield Log(kind, source, chunks)
+
+
+def _own_type(title: str, beginning: bytes) -> str:
+    """In a shared file, the title above a block may be another node's."""
+    if banner := re.search(rb"\(CONDOR_(MASTER|STARTD|STARTER)\) STARTING UP", beginning[:1000]):
+        kind = banner[1].decode().lower()
+        return title if title.partition(".")[0] == kind else kind
+    return "xml" if beginning.startswith(b"<?xml") else title
 
 
 def peek_host(chunks: Iterator[bytes]) -> tuple[str | None, Iterator[bytes]]:

@@ -10,7 +10,6 @@ from factory_collector.diagnose.model import Evidence, Outcome
 from factory_collector.diagnose.reports import Report, Reports
 from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import Event
-from factory_collector.parse.stderr import script_name
 
 # Slurm looks at time limits twice a minute, and clocks differ a little.
 _DEADLINE_SLACK = 5
@@ -31,6 +30,7 @@ class Launch:
     record: Record = field(default_factory=Record)
     last_seen: int | None = None
     first_stop: int | None = None
+    removal: Evidence | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,11 @@ def _reported_an_error(node: NodeFacts, launch: Launch) -> Verdict | None:
     if result and result.failed:
         detail = [text for text in result.detail if not text.startswith("Validation failed in ")]
         failure_class = result.metrics.get("failure") or (failure and failure.failure_class) or None
+        # When the startup script itself gives up, the XML is that of the last step, which may have passed.
+        if failure and failure.message.startswith(("Error untarring", "Corrupted signature")):
+            return Verdict(
+                Outcome.FAILED, failure.message, (line, node.result_evidence), failure.failure_class or failure_class
+            )
         return Verdict(
             Outcome.FAILED,
             (failure and not failure.script and failure.message) or next(iter(detail), None),
@@ -192,10 +197,12 @@ def _fell_silent(node: NodeFacts, launch: Launch) -> Verdict:
             return _stop_verdict(node, launch, launch.record.number("stopped"), last)
     if died:
         return Verdict(Outcome.KILLED, died.message.what.lower(), (died.evidence, last))
+    if report := reports.of_node(node.names, Event.STUCK):
+        return Verdict(Outcome.KILLED, "its processes did not end on KILL", (report.evidence, last))
+    if launch.removal and (not alive or not _long_before(alive, launch)):
+        return Verdict(Outcome.KILLED, "the job was removed", (launch.removal, last))
     heartbeat = node.cite_record("alive") if node.record.text("alive") else None
-    in_script = node.stdout.last_script if not node.stdout.condor_started else None
-    script = script_name(in_script.text.partition(") ")[2]) if in_script else None
-    return Verdict(Outcome.LOST, "no end was recorded", (heartbeat, last), script=script)
+    return Verdict(Outcome.LOST, "no end was recorded", (heartbeat, last), script=node.unfinished_script)
 
 
 def _ended_with_the_job(report: Report, reports: Reports) -> bool:

@@ -12,6 +12,7 @@ from factory_collector.parse.scheduler import Event, Message
 from factory_collector.parse.scheduler_lines import SchedulerLine
 
 MOST_SAID = 50
+_ABOUT_A_NODE = (Event.OUT_OF_MEMORY, Event.TASK_EXIT, Event.TASK_SIGNAL)
 _MOST_SHAPES = 2000
 _masked = functools.lru_cache(maxsize=256)(mask)
 
@@ -34,9 +35,9 @@ class Reports:
         self._first: dict[tuple[Event, str], Report] = {}
 
     def add(self, file: str, messages: Iterable[Message], writer: str | None = None) -> None:
-        """``writer`` is the node that the file belongs to. A message about memory that names no host is about it."""
+        """``writer`` is the node that the file belongs to. A task's message that names no host is about it."""
         for message in messages:
-            if writer and message.event == Event.OUT_OF_MEMORY and not message.hosts:
+            if writer and message.event in _ABOUT_A_NODE and not message.hosts:
                 message = replace(message, hosts=(writer,))
             keys = [(message.event, host) for host in [*map(short_name, message.hosts)] or [""]]
             if new := [key for key in keys if key not in self._first]:

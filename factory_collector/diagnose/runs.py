@@ -2,7 +2,7 @@
 
 from factory_collector.diagnose.evidence import cite, clean, clean_or_none
 from factory_collector.diagnose.facts import NodeFacts
-from factory_collector.diagnose.findings import Siblings, find_all
+from factory_collector.diagnose.findings import Siblings, find_all, find_hang
 from factory_collector.diagnose.model import Evidence, NodeRun, Outcome
 from factory_collector.diagnose.outcome import Launch, judge
 from factory_collector.diagnose.shared_stream import UNNAMED_NODE
@@ -17,7 +17,8 @@ from glidein_plugin import names
 
 def node_run(node: NodeFacts, launch: Launch, siblings: Siblings, attempt: int) -> NodeRun:
     verdict = judge(node, launch)
-    noted = [*find_all(node, siblings), *node.findings]
+    hang = find_hang(node, siblings, verdict.outcome)
+    noted = [*filter(None, [hang]), *find_all(node, siblings), *node.findings]
     record, ending, result = node.record, node.stdout.ending, node.result
     exit_code = record.number("exit_code")
     cause = clean_or_none(verdict.cause or next((each.remark for each in noted if each.remark), None))
@@ -28,7 +29,7 @@ def node_run(node: NodeFacts, launch: Launch, siblings: Siblings, attempt: int) 
         host=clean_or_none(node.host) or (None if node.node == UNNAMED_NODE else node.node.partition(".")[0]),
         outcome=verdict.outcome,
         failure_class=clean_or_none(verdict.failure_class),
-        script=clean_or_none(verdict.script),
+        script=clean_or_none(node.unfinished_script if hang else verdict.script),
         cause=cause,
         cause_key=mask(cause, node.names) if cause else "",
         jobs=node.jobs,

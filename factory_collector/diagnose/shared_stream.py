@@ -16,6 +16,7 @@ from factory_collector.discover.reading import UnreadableError
 from factory_collector.discover.tree import as_text
 from factory_collector.parse.hostlist import short_name
 from factory_collector.parse.scheduler import Event
+from factory_collector.parse.stderr import failure_lines
 from factory_collector.parse.stdout import GlideinStdout
 from factory_collector.parse.text import Text
 from factory_collector.parse.xml_result import XML_BYTES, XmlResult, parse_xml_result
@@ -42,6 +43,14 @@ def read_shared_stream(job: JobSources, reports: Callable[[], Reports]) -> list[
     job.problems.clear()
     add_daemon_logs(whole, job.whole_streams(whole.node))
     return [whole]
+
+
+def nodes_only_the_scheduler_names(nodes: list[NodeFacts], reports: Reports) -> list[NodeFacts]:
+    """A name of another pattern may be the scheduler's own for a node that is there."""
+    known = {name for node in nodes for name in node.names}
+    stems = {name.rstrip("0123456789") for name in known}
+    hosts = reports.hosts(*_NAMES_A_NODE, Event.LAUNCH_FAILURE)
+    return [NodeFacts(host) for host in hosts if host not in known and host.rstrip("0123456789") in stems]
 
 
 def _node_name(host: str | None) -> str:
@@ -82,12 +91,14 @@ def _split(job: JobSources, whole: NodeFacts, stdout: Text, reports: Reports) ->
         if times_run[key] == 1:
             node.work = work.get(key, node.work)
         nodes.append(node)
-    absent = [host for host in reports.hosts(Event.LAUNCH_FAILURE) if host not in times_run]
-    launched = (
-        host for host in absent if (report := reports.of_node([host], *Event)) and "srun" in report.evidence.text
-    )
+    failures = failure_lines(job.stream(job.files.stderr or job.files.stdout).outside)
+    if (unplaced := len(failures) - sum(bool(node.result and node.result.failed) for node in nodes)) > 0:
+        where = f"{whole.stderr_name}:{failures[-1].line}"
+        whole.notes.append(
+            f"{unplaced} more node(s) failed, and the file does not say which; see {where}: {failures[-1].text}"
+        )
     job.notes += whole.notes
-    return nodes + [NodeFacts(host) for host in launched]
+    return nodes + nodes_only_the_scheduler_names(nodes, reports)
 
 
 def _read_blocks(
@@ -97,7 +108,7 @@ def _read_blocks(
     work: dict[str, Work] = defaultdict(Work)
     # That the file cannot be read has been reported already.
     with contextlib.suppress(UnreadableError):
-        for log in encoded_logs(job.whole_streams("one of the nodes"), whole.note):
+        for log in encoded_logs(job.whole_streams("one of the nodes", mixed=True), whole.note):
             host, chunks = peek_host(log.chunks)
             if log.type == "xml":
                 text = Text.from_chunks(chunks)

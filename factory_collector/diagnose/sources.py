@@ -44,6 +44,8 @@ class NodeSources:
     record_file: Path | None = None
     record: Record | None = None
     saved_logs: Source | None = None
+    # Other nodes wrote into these files too; and only the encoded logs that name this node are wanted.
+    mixed: bool = False
     shares_with_others: bool = False
 
 
@@ -59,10 +61,10 @@ class JobSources:
     notes: list[str] = field(default_factory=list)
     folder_problem: str | None = None
 
-    def whole_streams(self, node: str, shared: bool = False) -> NodeSources:
+    def whole_streams(self, node: str, shared: bool = False, mixed: bool = False) -> NodeSources:
         """The job's own streams as those of a node. A batch system may have joined the two."""
         stdout, stderr = self.files.path(self.files.stdout), self.files.path(self.files.stderr or self.files.stdout)
-        return NodeSources(node, _source(stdout), _source(stderr), shares_with_others=shared)
+        return NodeSources(node, _source(stdout), _source(stderr), mixed=mixed or shared, shares_with_others=shared)
 
     def stream(self, name: str | None) -> JobStream:
         return self.streams.get(self.files.directory / name, JobStream()) if name else JobStream()

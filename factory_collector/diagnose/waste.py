@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from factory_collector.diagnose.model import USELESS, NodeRun, Outcome
+from factory_collector.diagnose.model import USELESS, Finding, NodeRun, Outcome
 
 
 def with_waste(runs: list[NodeRun], started: int | None, ended: int | None) -> list[NodeRun]:
@@ -15,7 +15,8 @@ def with_waste(runs: list[NodeRun], started: int | None, ended: int | None) -> l
 def _wasted(run: NodeRun, started: int, ended: int) -> int | None:
     if run.outcome is None:
         return None
-    if run.outcome == Outcome.MISSING or USELESS.intersection(run.findings):
+    hung = Finding.SLOW in run.findings and run.validated is None
+    if run.outcome == Outcome.MISSING or hung or USELESS.intersection(run.findings):
         return ended - started
     if run.outcome in (Outcome.OK, Outcome.WALLTIME, Outcome.RUNNING):
         return 0

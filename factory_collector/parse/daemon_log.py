@@ -14,6 +14,7 @@ _NO_UPDATE = re.compile(
 )
 # Only with D_FULLDEBUG.
 _COLLECTORS = re.compile(rb"Sent update to (\d{1,3}) collector")
+_DATED = re.compile(rb"\n\d\d/\d\d")
 _FATAL = re.compile(rb' ERROR "[^\n]{0,300}?" at line ')
 _LATCH = re.compile(rb"GLIDEIN_BLACKHOLE = [Tt]rue\n")
 _JOB_START = re.compile(rb"Create_Process succeeded, ")
@@ -64,10 +65,10 @@ def parse_startd_log(text: Text) -> StartdLog:
     whole = start >= 0 and not text.gap_at and b" bytes dropped here\n" not in data
     activations = data.count(b"Got activate_claim")
     latch = text.find(_LATCH) if b"GLIDEIN_BLACKHOLE = " in data else None
-    if activations or not whole:
+    if activations:
         return StartdLog(whole, activations, None, black_hole=latch)
 
-    origin = clock_time(data, start)
+    origin = clock_time(data, first.start()) if (first := _DATED.search(data)) else None
 
     def age(offset: int) -> int | None:
         moment = clock_time(data, offset) if offset >= 0 else None
@@ -97,7 +98,7 @@ def parse_startd_log(text: Text) -> StartdLog:
         seconds=age(data.rfind(b"\n", 0, len(data.rstrip()))),
         first_update_at=age(first_update),
         failures=failures,
-        fatal=text.find(_FATAL) if first_update < 0 else None,
+        fatal=text.find(_FATAL) if whole and first_update < 0 else None,
         black_hole=latch,
     )
 

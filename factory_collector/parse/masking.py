@@ -8,12 +8,13 @@ _VOLATILE = re.compile(
       \b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ [A-Z][a-z]{2}\ +\d{1,2}\ [\d:]{8}(?:\ [AP]M)?(?:\ [A-Z+\d-]{1,6})?\ \d{4}
     | \bglide_\w+
     | \bglidein_node\.[\w.-]+
-    | (?<=/tmp/)[\w.-]+
+    | (?<=/tmp/)(?=[\w.-]{0,80}[\dA-Z])[\w.-]+
+    | (?P<stem>/[\w-]{1,80}\.)[A-Za-z\d]{6}(?![\w.-])
     | \btmp[._]?\w{6,}
     | (?<=[._-])(?=[a-z\d]{0,9}[A-Z])(?=[A-Z\d]{0,9}[a-z])(?![A-Z][a-z]+\b)[A-Za-z\d]{6,10}\b
     | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
     | (?<![A-Za-z\d])(?=[a-f]{0,15}\d)[0-9a-f]{4,}(?![A-Za-z\d])
-    | (?P<kept>(?i:\b(?:code|signal|status|errno|error))[ =:]{1,3}\d{1,3}\b(?![.:/-]\d))
+    | (?P<kept>(?i:\b(?:code|signal|status|errno|error|http|http/1.1))[ =:]{1,3}\d{1,3}\b(?![.:/-]\d))
     | \d+(?:[.,:/-]\d+)*
     """,
     re.VERBOSE,
@@ -23,13 +24,15 @@ _WORD = re.compile(r"[A-Za-z](?:[\w-]|\[[\d,-]+\]|\.(?=\w))*")
 
 def mask(text: str, hosts: Iterable[str] = ()) -> str:
     """Replace hosts, times, numbers and temporary names. Exit codes and signals stay, because they are causes."""
-    if names := sorted({host.partition(".")[0] for host in hosts if host} - {""}, key=len, reverse=True):
-        text = _mask_hosts(text, {name.lower() for name in names})
-    return _VOLATILE.sub(lambda match: match["kept"] or "#", text)
+    if names := {host.partition(".")[0].lower() for host in hosts} - {""}:
+        text = _mask_hosts(text, names)
+    return _VOLATILE.sub(lambda match: match["kept"] or (match["stem"] or "") + "#", text)
 
 
 def _mask_hosts(text: str, names: set[str]) -> str:
     def replace(match: re.Match[str]) -> str:
-        return "NODE" if match[0].partition(".")[0].lower() in names else match[0]
+        if match[0].partition(".")[0].lower() in names:
+            return "NODE"
+        return "_".join("NODE" if part.lower() in names else part for part in match[0].split("_"))
 
     return _WORD.sub(replace, text)

@@ -14,6 +14,7 @@ Pattern = Any
 _BATCH_BYTES = 1 << 18
 _OVERLAP = 4096
 _BASE64_LINES = re.compile(rb"(?:(?!====)[A-Za-z0-9+/=]++\r?(?:\n|\Z))++")
+_WORD_EDGE = re.compile(rb"\\.")
 _BLOCK_BEGINS, _BLOCK_ENDS = b"begin-base64 ", b"\n===="
 
 
@@ -36,7 +37,7 @@ def compile_pattern(pattern: str, *, literal: bool = False, ignore_case: bool = 
     if any("\udc80" <= character <= "\udcff" for character in pattern):
         options.encoding = re2.Options.Encoding.LATIN1
     # As in grep, each line of the pattern is an alternative.
-    alternatives = [re2.escape(line) if literal else line for line in source.split(b"\n")]
+    alternatives = [re2.escape(line) if literal else _WORD_EDGE.sub(_as_boundary, line) for line in source.split(b"\n")]
     try:
         for alternative in alternatives:
             re2.compile(alternative, options)
@@ -44,6 +45,11 @@ def compile_pattern(pattern: str, *, literal: bool = False, ignore_case: bool = 
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
         raise InputError(f"{pattern!r} is not a valid regular expression: {reason}") from None
+
+
+def _as_boundary(escape: re.Match[bytes]) -> bytes:
+    """RE2 would take grep's marks for the edges of a word as plain angle brackets."""
+    return rb"\b" if escape[0] in (rb"\<", rb"\>") else escape[0]
 
 
 @dataclass(slots=True)
@@ -105,26 +111,29 @@ def search_lines(chunks: Iterable[bytes], pattern: Pattern, before: int = 0, aft
     given = wanted_until = 0
     earlier: Batch | None = None
     for batch in batches(chunks):
-        known: dict[int, bytes] | None = None
+        known: list[tuple[int, list[bytes]]] = []
         for line in batch.matching(pattern):
             if line.number <= given:
                 continue
             if before or after:
-                known = known or _numbered(earlier) | _numbered(batch)
+                known = known or _split(earlier, batch)
                 yield from _context(known, given + 1, min(wanted_until, line.number - 1))
                 yield from _context(known, max(given + 1, wanted_until + 1, line.number - before), line.number - 1)
             yield line
             given, wanted_until = line.number, line.number + after
         if wanted_until > given:
-            for line in _context(known or _numbered(batch), given + 1, wanted_until):
+            for line in _context(known or _split(batch), given + 1, wanted_until):
                 yield line
                 given = line.number
         earlier = batch
 
 
-def _numbered(batch: Batch | None) -> dict[int, bytes]:
-    return dict(enumerate(batch.data.removesuffix(b"\n").split(b"\n"), batch.first_line)) if batch else {}
+def _split(*parts: Batch | None) -> list[tuple[int, list[bytes]]]:
+    return [(batch.first_line, batch.data.removesuffix(b"\n").split(b"\n")) for batch in parts if batch]
 
 
-def _context(known: dict[int, bytes], first: int, last: int) -> Iterator[Line]:
-    return (Line(number, known[number], False) for number in range(first, last + 1) if number in known)
+def _context(known: list[tuple[int, list[bytes]]], first: int, last: int) -> Iterator[Line]:
+    for start, lines in known:
+        for number in range(max(first, start), min(last + 1, start + len(lines))):
+            yield Line(number, lines[number - start], False)
+            first = number + 1

@@ -53,14 +53,18 @@ _STOP = rb"\*\*\* (?:JOB |STEP )?[\d._+a-z]{1,40} (?:(?i:on) \S{1,255} )?"
 _PATTERNS = [
     (word, event, re.compile(pattern))
     for word, event, pattern in (
-        (b"TIME LIMIT", Event.TIME_LIMIT, rb"(?P<what>DUE TO TIME LIMIT)"),
+        (
+            b"TIME LIMIT",
+            Event.TIME_LIMIT,
+            rb"(?P<what>DUE TO TIME LIMIT)(?:(?<=\d DUE TO TIME LIMIT)| (?:on \S+ )?\*\*\*)",
+        ),
         (b"PBS: job", Event.TIME_LIMIT, rb"PBS: job killed: (?P<what>walltime \d+ exceeded limit \d+)"),
         (b"PBS: job", Event.JOB_OUT_OF_MEMORY, rb"PBS: job killed: (?P<what>p?v?mem [^\n]{0,60}exceeded limit \w+)"),
         (b"PBS: job", Event.CANCELLED, rb"PBS: job killed: (?!walltime)(?P<what>[^\n]{1,100})"),
         (
             b"CANCELLED AT",
             Event.CANCELLED,
-            _STOP + rb"CANCELLED AT [\dT:./-]{1,40} (?!DUE TO TIME)(?P<what>DUE (?i:to) [A-Za-z ]{1,40})?",
+            _STOP + rb"CANCELLED AT [\dT:./-]{1,40} (?!DUE TO TIME)(?P<what>DUE (?:to SIGNAL \w+|TO[A-Z ]{1,40}))?",
         ),
         (b"KILLED AT", Event.CANCELLED, _STOP + rb"KILLED AT \S{1,40} (?P<what>WITH SIGNAL \d+)"),
         (b"Out Of Memory", Event.OUT_OF_MEMORY, _TASKS + rb"(?P<what>Out Of Memory)"),
@@ -94,6 +98,9 @@ _PATTERNS = [
             Event.NO_SANDBOX,
             rb"Launcher: Task \d+ running job \d+ on " + _HOSTS + rb" \((?P<what>)\)",
         ),
+        # These two name no host.
+        (b"pbsdsh", Event.TASK_EXIT, rb"pbsdsh\S{0,2}: task \w{1,10} (?P<what>exit status (?P<code>[1-9]\d{0,2}))"),
+        (b"error: task", Event.TASK_SIGNAL, rb"srun: error: task ?\[?[\d,-]{1,99}\]?: (?P<what>" + _SIGNALS + rb")"),
         (b": rank ", Event.TASK_EXIT, _RANK + rb"(?P<what>exited with code (?P<code>\d{1,3}))"),
         (b": rank ", Event.TASK_SIGNAL, _RANK + rb"died from (?P<what>signal \d+)"),
         (b"srun: error: ", Event.TASK_EXIT, _TASKS + rb"(?P<what>Exited with exit code (?P<code>\d{1,3}))"),

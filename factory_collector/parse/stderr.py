@@ -1,23 +1,27 @@
 """A glidein's stderr."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from factory_collector.parse.blocks import XML_BLOCK, find_blocks, read_block
 from factory_collector.parse.text import Quote, Text, decode, seek
 from factory_collector.parse.xml_result import XML_BYTES, XmlResult, parse_xml_result
 
-_VALIDATION_ERROR = re.compile(rb"\n=== Validation error in ([^\n]{1,2000}) ===\n")
+_VALIDATION_ERROR = re.compile(rb"=== Validation error in ([^\n]{1,2000}) ===\n")
 _PROGRESS = (b"\n=== validation OK in ", b"\nSignature OK for ")
-# The glidein's own warnings follow a date, which ends in the year.
-_SLEEP = re.compile(rb" Sleeping (?<=\d{4} Sleeping )\d+\n| Notifying (?:Factory|VO) of error\n")
+# The glidein's own warnings follow a date. That is in the site's language, and only its time of day is certain.
+_DATED = rb"\d\d[:.]\d\d[:.]\d\d[^\n]{0,30}? "
+_ENDS_IN_A_DATE = re.compile(_DATED + rb"\Z")
+_SLEEP = re.compile(rb" Sleeping \d+\n| Notifying (?:Factory|VO) of error\n")
 _CAUSES = (
     ("Network", re.compile(rb"Failed to load file '[^\n]*")),
     ("Corruption", re.compile(rb"(?:File \S+ is corrupted|Corrupted (?:signature|description) file )[^\n]*")),
     (None, re.compile(rb"Error (?:untarring|running) '[^\n]*")),
 )
 _EARLY_FAILURE = re.compile(
-    rb"\nWARN [^\n]{0,60}\d{4} ((?:Cannot create |Could not create |Startup dir '|Work dir '|Failed chmod '"
+    rb"\n[^\n]{0,60}?" + _DATED + rb"((?:Cannot create |Could not create |Startup dir '|Work dir '|Failed chmod '"
     rb"|Unable to identify Startup dir|Failed in (?:umask|updating))[^\n]*)"
 )
 _USAGE = re.compile(rb"((?:Missing|Unknown option|Unsupported) [^\n]{0,300})\nUsage: [^\n]*glidein_startup")
@@ -27,7 +31,7 @@ _XML_TITLE = b"\n=== Encoded XML description"
 _BATCH_JOB = re.compile(rb"\n(?:SLURM_JOB_ID|PBS_JOBID)=([\w.\[\]-]{1,100})\n")
 _POOL = re.compile(rb"\nHEAD_NODE ?=([^\n]{1,4000})")
 _SITE = re.compile(rb"\nGLIDEIN_Site_Collector ?=([^\n]{1,4000})")
-_OWN_WARNING = re.compile(rb"\d{4}:? (?:Error running|Sleeping|Notifying|Failed to send) ")
+_OWN_WARNING = re.compile(_DATED + rb"(?:Error running|Sleeping|Notifying|Failed to send) ")
 
 
 @dataclass(frozen=True)
@@ -98,13 +102,12 @@ def _find_failure(text: Text) -> Failure | None:
     last_progress = 0
     for marker in _PROGRESS:
         last_progress = max(last_progress, data.rfind(marker, last_progress))
-    if error := seek(_VALIDATION_ERROR, data, b"\n=== Validation error in ", last_progress):
+    if error := seek(_VALIDATION_ERROR, data, b"=== Validation error in ", last_progress):
         return Failure(
             text.quote(error.start()), _script_message(data, error.end()), None, script_name(decode(error[1]))
         )
     # A failed download is often retried another way. Only the sleep that follows shows that it was fatal.
-    sleeps = filter(None, (seek(_SLEEP, data, word, last_progress) for word in (b" Sleeping ", b" Notifying ")))
-    if sleep := min(sleeps, key=re.Match.start, default=None):
+    if sleep := next(_sleeps(data, last_progress), None):
         start = max(last_progress, sleep.start() - 65536)
         causes = [(match, kind) for kind, cause in _CAUSES for match in cause.finditer(data, start, sleep.start())]
         if causes:
@@ -116,6 +119,19 @@ def _find_failure(text: Text) -> Failure | None:
         if b"\nUsage: " in data and (usage := _USAGE.search(data)):
             return Failure(text.quote(usage.start()), decode(usage[1]))
     return None
+
+
+def _sleeps(data: bytes, start: int) -> Iterator[re.Match[bytes]]:
+    found = [offset for word in (b" Sleeping ", b" Notifying ") if (offset := data.find(word, start)) >= 0]
+    for match in _SLEEP.finditer(data, min(found)) if found else ():
+        if _ENDS_IN_A_DATE.search(data, max(0, match.start() - 40), match.start() + 1):
+            yield match
+
+
+def failure_lines(text: Text) -> list[Quote]:
+    """Return the first lines that say a glidein failed, in a file that holds several glideins."""
+    errors = _VALIDATION_ERROR.finditer(text.data) if b"=== Validation error" in text.data else _sleeps(text.data, 0)
+    return [text.quote(match.start()) for match in itertools.islice(errors, 1000)]
 
 
 def _script_message(data: bytes, start: int) -> str:

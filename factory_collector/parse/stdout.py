@@ -52,6 +52,7 @@ class GlideinStdout:
     """What stdout says. Several ``hosts`` mean that several glideins wrote into it."""
 
     is_glidein: bool = False
+    is_parent: bool = False
     hosts: tuple[str, ...] = ()
     client: str | None = None
     started: int | None = None
@@ -89,6 +90,7 @@ def parse_stdout(text: Text) -> GlideinStdout:
     ending = _ending(text, _ENDING.match(data, max(0, data.rfind(b"\n=== Glidein ending "))))
     return GlideinStdout(
         is_glidein=bool(start or ending),
+        is_parent=not ending and not condor and any(mark in data for mark in (*_PARENT, b"\nStarting glidein 1 in ")),
         hosts=_hosts(data),
         client=decode(client[1]) if client else None,
         started=int(start[1]) if start and start[1] else None,

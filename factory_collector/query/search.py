@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from factory_collector.diagnose.node_logs import STREAMS, Log, Warn, node_logs
+from factory_collector.diagnose.node_logs import STREAMS, Log, Warn, encoded_logs, node_logs
 from factory_collector.diagnose.sources import JobSources, NodeSources, Source, gather_sources
 from factory_collector.discover.reading import UnreadableError
 from factory_collector.discover.tree import JobFiles
@@ -131,23 +131,32 @@ def _logs(
     nodes: list[tuple[str | None, NodeSources]] = [
         (name, node) for name, node in job.nodes.items() if target.nodes is None or name in target.nodes
     ]
-    if not job.nodes:
-        whole = job.whole_streams(target.only_node or "one of the nodes")
-        nodes = [(target.only_node, whole)]
+    if not job.nodes and target.nodes is not None and not target.only_node:
+        warn("its nodes wrote into one file, so only the encoded logs that name the chosen ones were searched")
+        shared = ((name, job.whole_streams(name, shared=True)) for name in sorted(target.nodes))
+        yield from (
+            (name, log) for name, node in shared for log in _readable(encoded_logs(node, warn, search.logs), warn)
+        )
+    elif not job.nodes:
+        nodes = [
+            (target.only_node, job.whole_streams(target.only_node or "one of the nodes", mixed=not target.only_node))
+        ]
     for name, node in nodes:
         if not may_match(node.stdout, node.stderr, node.saved_logs):
             continue
-        try:
-            for log in node_logs(node, warn, search.logs):
-                # Where the two streams were joined, the one file stands for both.
-                if not (
-                    log.type == "stderr" and node.stdout == node.stderr and set(search.logs or STREAMS) >= {*STREAMS}
-                ):
-                    yield name, log
-        except UnreadableError as error:
-            warn(str(error))
+        # Where the two streams were joined, the one file stands for both.
+        joined = node.stdout == node.stderr and set(search.logs or STREAMS) >= {*STREAMS}
+        logs = _readable(node_logs(node, warn, search.logs), warn)
+        yield from ((name, log) for log in logs if not (joined and log.type == "stderr"))
     if job.nodes and target.nodes is None and (not search.logs or MESSAGES in search.logs):
         for path, stream in job.streams.items():
             if may_match(source := Source(path)):
                 chunks = source.chunks()
                 yield None, Log(MESSAGES, source, own_bytes(chunks) if stream.from_launcher else chunks)
+
+
+def _readable(logs: Iterator[Log], warn: Warn) -> Iterator[Log]:
+    try:
+        yield from logs
+    except UnreadableError as error:
+        warn(str(error))

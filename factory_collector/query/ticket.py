@@ -30,7 +30,7 @@ def ticket_text(job: FoundJob, glidein: Glidein) -> str:
     if rest := [run for group in troubled[_MOST_GROUPS:] for run in group.runs]:
         lines += ["", f"{count(len(rest), 'more node')} with other faults:", f"    {_hosts(rest)}"]
     if healthy := [run for run in glidein.nodes if run.is_healthy]:
-        lines += ["", f"{count(len(healthy), 'node')} of this job had no fault:", f"    {_hosts(healthy)}"]
+        lines += ["", f"{count(len(healthy), 'node')} of this job showed no fault:", f"    {_hosts(healthy)}"]
     if glidein.messages:
         lines += ["", "The scheduler said:"]
         for said in glidein.messages[:_MOST_MESSAGES]:

@@ -230,3 +230,17 @@ def test_bash_completes(tree, entry, typed, offered):
         ["bash", "-c", script], env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}, capture_output=True, text=True
     )
     assert (result.stdout.strip(), result.stderr) == (offered, "")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "groups"),
+    [
+        ("HTTP 403 from squid", "HTTP 503 from squid", 2),
+        ("missing /tmp/cvmfs", "missing /tmp/singularity", 2),
+        ("no /scratch/job.qwerty", "no /scratch/job.QWERTY", 1),
+        ("no /scratch/alpha_work", "no /scratch/beta_work", 1),
+    ],
+)
+def test_which_differences_make_another_cause(tmp_path, first, second, groups):
+    nodes = {"alpha": (stdout("alpha", error=first), ""), "beta": (stdout("beta", error=second), "")}
+    assert len(show(write_job(tmp_path, "1.0", nodes))["groups"]) == groups

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.collector.written import event
+from tests.collector.written import event, header
 from tests.helpers import logs, show, snapshot
 
 LOG = "condor_activity_20261225_fe.main.log"
@@ -96,3 +96,10 @@ def test_real_event_logs(samples, tmp_path):
         "788": [("site down", "condor ce.htcondor.org ce.htcondor.org:9619")],
     }
     assert (show("786")["batch_job"], show("786")["history"]["ended"][:10]) == (None, "2014-12-09")
+
+
+def test_a_node_that_fell_silent_in_a_removed_job_was_killed(tree, entry):
+    (entry / "job.31.0.out").write_text(header("n1"))
+    (entry / LOG).write_text(event(9, 31, "2026-12-25 13:00:00", "Job was aborted.\n\tvia condor_rm (by user x)"))
+    (node,) = show(entry / "job.31.0.out")["nodes"]
+    assert (node["outcome"], node["evidence"][0]["file"]) == ("killed", LOG)

@@ -156,3 +156,68 @@ def test_a_failed_node_wastes_the_whole_allocation(tmp_path):
         tmp_path, {"n1": (stdout("n1", seconds=7200), ""), "n2": (stdout("n2", seconds=9, error="a & <b"), "")}
     )
     assert [(run.wasted_seconds, run.cause) for run in runs.values()] == [(0, None), (7200, "a & <b")]
+
+
+@pytest.mark.parametrize(
+    "date", ["WARN Fri Dec 25 10:47:22 UTC 2026", "gio 12 set 2019, 16.05.53, CEST", "Fri 25 Dec 2026 10:47:22 AM UTC"]
+)
+def test_a_glidein_killed_in_its_sleep_has_failed_in_any_language(tmp_path, date):
+    errors = {
+        "n1": f"{date} Failed to load file 'a' from 'b'.\n{date} Sleeping 150\n",
+        "n2": f"no newline=== Validation error in /glide_x/main/a.sh ===\n{date} Error running 'a'\n  no disk\n",
+        "n3": f"{date} Cannot create '/tmp/x'\n",
+        "n4": "Failed to load file 'a' from 'b'.\nmy script: Sleeping 5\n",
+    }
+    runs = diagnose(tmp_path, {name: (header(name), text) for name, text in errors.items()}, LIMIT)
+    assert [(run.outcome, run.failure_class or run.script, run.cause) for run in runs.values()] == [
+        ("failed", "Network", "Failed to load file 'a' from 'b'."),
+        ("failed", "main/a.sh", "no disk"),
+        ("failed", "WN_Resource", "Cannot create '/tmp/x'"),
+        ("walltime", None, None),
+    ]
+
+
+def test_a_node_that_hung_in_validation_until_the_time_limit_is_not_healthy(tmp_path):
+    hung = header("n2") + "Executing (flags:) /glide_x/main/cvmfs_setup.sh\n"
+    run = diagnose(tmp_path, {"n1": (stdout("n1"), ""), "n2": (hung, "")}, LIMIT)["n2"]
+    assert (run.outcome, run.findings, run.script, run.wasted_seconds) == (
+        "walltime",
+        ("slow",),
+        "main/cvmfs_setup.sh",
+        3600,
+    )
+
+
+def test_a_healthy_glidein_hides_no_failed_one_on_the_same_node(tmp_path):
+    run = one_node(tmp_path, stdout("n1", error="no scratch") + stdout("n1"), "")
+    assert (run.outcome, run.cause, run.findings) == ("failed", "no scratch", ("interleaved",))
+
+
+def test_failed_updates_count_in_a_rotated_log_and_no_log_leaves_it_open(tmp_path):
+    rotated = b"".join(startd(*refused(5, 1790)).splitlines(keepends=True)[3:])
+    runs = diagnose(
+        tmp_path,
+        {"n1": (stdout("n1", activations=0), stderr(StartdLog=rotated)), "n2": (stdout("n2", activations=0), "")},
+    )
+    assert runs["n1"].findings == ("never_joined",)
+    assert "unknown whether it joined" in runs["n2"].cause
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("pbsdsh: task 0 exit status 1", ["failed"]),
+        ("srun: error: task[0-1]: Terminated", ["killed"]),
+        ("error: *** STEP 7.0 STEPD TERMINATED ON n1 AT 10:00 DUE TO JOB NOT ENDING WITH SIGNALS ***", ["killed"]),
+        ("NOTE=stops DUE TO TIME LIMIT are normal", ["lost"]),
+        ("srun: error: Task launch for StepId=7.0 failed on node n2: Job credential expired", ["lost", "missing"]),
+    ],
+)
+def test_messages_beside_a_folder_of_one_node(tmp_path, said, expected):
+    assert [run.outcome for run in diagnose(tmp_path, {"n1": (header("n1"), "")}, f"{said}\n").values()] == expected
+
+
+def test_the_xml_of_a_step_that_passed_is_not_blamed_for_a_failed_untar(tmp_path):
+    out = stdout("n1", error="x").replace("</result>", '<metric name="TestID">main/passed.sh</metric></result>')
+    run = one_node(tmp_path, out, "WARN 10:00:00 2026 Error untarring 'c.tgz'\nWARN 10:00:00 2026 Sleeping 150\n")
+    assert (run.script, run.cause) == (None, "Error untarring 'c.tgz'")

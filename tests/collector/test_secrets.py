@@ -23,6 +23,18 @@ SECRETS = [
     f"http_proxy=http://user:{SECRET}@squid:3128/",
     f"http://user:p@{SECRET}@squid/",
     f"url=http%3A%2F%2Fuser%3A{SECRET}%40squid",
+    f"http://me@lab.org:{SECRET}@proxy:3128",
+    f"http://user:{SECRET}/x@proxy",
+    f"http_proxy=bob:{SECRET}@squid:3128",
+    f'{{\\"access_token\\":\\"{SECRET}\\"}}',
+    f"AWS_SECRET_ACCESS_KEY=/{SECRET}/x",
+    f"PASSWORD=${SECRET}",
+    f"DB_PASSWORD=a&{SECRET}",
+    f"SECRET_KEY_BASE={SECRET}",
+    f"run -token {SECRET}",
+    f"%3E%231798195116%231%23{SECRET}",
+    f"0: {KEY_LINE}",
+    f"+ echo '{SECRET}AB=='",
     f"wget --proxy-password {SECRET} x",
     f"curl -u pilot:{SECRET} x",
     f'claim <10.0.0.1:9618?a=b>#1798195116#1#[Encryption="YES";Integrity="YES";]{SECRET} is stale',
@@ -50,6 +62,9 @@ def test_a_secret_is_removed_and_the_lines_keep_their_numbers(text):
     [
         "GLIDEIN_CONDOR_TOKEN /scratch/glide_x/ticket/credential.idtoken",
         "GLIDEIN_CONDOR_TOKEN=/scratch/glide_x/ticket/credential.idtoken",
+        "CONDOR_TOKEN=ticket/credential_A.idtoken",
+        "GLIDEIN_CONDOR_TOKEN /a/b+c/t",
+        "http_proxy=http://squid:3128 for me@lab.org",
         "IDTOKENS_FILE=credential_fe.idtoken",
         "JOB_TOKENS='/a/b.scitoken,/a/c.idtoken'",
         "BEARER_TOKEN_FILE=/run/user/1/bt_u1",
@@ -79,7 +94,10 @@ def test_no_secret_reaches_the_index_or_a_ticket_and_cat_and_grep_change_nothing
         nodes[f"y{number}"] = (header(f"y{number}") + text, "")
     for number, name in enumerate(nodes):
         write_job(
-            entry, f"{number}.0", {name: nodes[name], "good": nodes["good"]}, f"srun: error: {padded[number % 18]}\n"
+            entry,
+            f"{number}.0",
+            {name: nodes[name], "good": nodes["good"]},
+            f"srun: error: {padded[number % (len(SECRETS) - 4)]}\n",
         )
     (entry / "condor_activity_20261225_fe.log").write_text(
         event(12, 1, "2026-12-25 10:00:00", f"Job was held.\n\tcurl {JWT} failed\n\tCode 1 Subcode 2")

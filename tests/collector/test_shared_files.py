@@ -75,3 +75,18 @@ def test_a_multi_glideins_parent_is_no_node(tmp_path):
     parent = header("n1") + "Starting multi-glidein using launcher: srun\n"
     (tmp_path / "job.1.0.out").write_text(parent + stdout("n1") + stdout("n2"))
     assert by_node(show(tmp_path / "job.1.0.out")) == {"n1": "ok", "n2": "ok"}
+
+
+def test_a_failure_that_names_no_host_is_mentioned_all_the_same(tmp_path):
+    (tmp_path / "slurm-1.out").write_text(
+        header("n1") + header("n2") + "=== Validation error in /glide_x/main/a.sh ===\n"
+    )
+    assert "1 more node(s) failed, and the file does not say which" in logs("show", tmp_path / "slurm-1.out").stdout
+
+
+def test_a_log_under_another_nodes_title_is_known_by_its_banner_and_filters_hold(tmp_path):
+    file = tmp_path / "slurm-1.out"
+    file.write_bytes(stderr(stdout("n1") + stdout("n2"), MasterLog=startd(host="n1"), StartdLog=startd(host="n2")))
+    assert logs("cat", file, "n1", "startd", text=False).stdout == startd(host="n1")
+    found = logs("grep", "-l", r"\<STARTING UP\>|Running on", file, "--host", "n1").stdout
+    assert found.splitlines() == [f"{tmp_path.name}/slurm-1:n1:startd"]

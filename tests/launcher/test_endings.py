@@ -46,7 +46,8 @@ def test_the_payload_starts_with_no_signal_ignored(sandbox, old_env):
             pytest.skip("needs perl, which takes the place of a coreutils 8.31 env")
         sandbox.tool("env", f'[[ $1 == --default-signal* ]] && exit 125; exec {shutil.which("env")} "$@"')
     sandbox.render(nodes=1).run("--", "grep", "SigIgn", "/proc/self/status", prefix=AS_BLAHP)
-    assert int(sandbox.out("node001").split()[1], 16) == 0
+    # Above 31 are the C library's own, of which make leaves one ignored.
+    assert int(sandbox.out("node001").split()[1], 16) % (1 << 31) == 0
 
 
 def test_when_the_scheduler_signals_every_process_the_payload_gets_no_second_term(sandbox):
