@@ -67,6 +67,10 @@ def _rule(values: object) -> Rule:
     if entry.finding in (*Outcome, Finding.TRUNCATED, Finding.INTERLEAVED):
         raise InputError(f"finding: {entry.finding!r} has a meaning of its own; choose another name")
     pattern = entry.pattern.rstrip("\n")
+    if "\xa0" in pattern:
+        raise InputError(
+            "pattern: has a no-break space, as copied text often does; type a space, or \\x{a0} if you mean it"
+        )
     if compile_pattern(pattern, literal=entry.literal, ignore_case=entry.ignore_case).search(b""):
         raise InputError(f"pattern: {pattern!r} would match an empty line")
     logs = () if {"any", "all"} & set(entry.log) else tuple(map(parse_log_type, entry.log))

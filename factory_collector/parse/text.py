@@ -123,4 +123,7 @@ def _plain(data: bytes) -> bytes:
     """Undo CRLF, and drop the runs of NUL that a crashed file system leaves before a line."""
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
+    # A log that was copied from a terminal has spaces at the end of every line.
+    if data[:500].partition(b"\n")[0].endswith(b" "):
+        data = re.sub(rb"(?<! ) ++\n", b"\n", data)
     return data.replace(b"\0", b"") if b"\0" in data else data

@@ -65,6 +65,7 @@ def test_rules_can_be_tried_without_storing_them(tree, rules):
         ("- {pattern: x, finding: failed}", "has a meaning of its own"),
         ("- {pattern: x, finding: a, log: strtd}", "valid choices: stdout"),
         ("- pattern: x\n finding: a", "line 2"),
+        ("- {pattern: a\xa0b, finding: a}", "no-break space"),
         ("", "holds no list of rules"),
     ],
 )
