@@ -13,6 +13,20 @@ from glidein_plugin.profile import Profile
 
 # "restart" acts as soon as it is read, so it comes first. The others only define things.
 _FIRST_PART = "restart.sh"
+# A node starts before bash has read these, which saves each of a hundred nodes half of the parsing.
+_NOT_FOR_NODES = (
+    "head",
+    "head_stop",
+    "hostlist",
+    "fit",
+    "launch",
+    "messages",
+    "remote",
+    "runs",
+    "site_fan_out",
+    "summary",
+    "task",
+)
 _SHARED_NAMES = {
     "record_format": names.RECORD_FORMAT,
     "job_stdout": names.JOB_STDOUT,
@@ -39,10 +53,11 @@ def render_launcher(profile: Profile, site: str) -> str:
     site_name = _plain_name(site)
     release = version("glidein-nodelogs")
     parts = sorted((TEMPLATES / "parts").glob("*.sh"), key=lambda part: (part.name != _FIRST_PART, part.name))
-    code = [read_text(path).rstrip("\n") + "\n" for path in (*parts, profile.fanout_template)]
+    code = {path: read_text(path).rstrip("\n") + "\n" for path in (*parts, profile.fanout_template)}
+    later = [code.pop(path) for path in parts if path.stem in _NOT_FOR_NODES]
     identity = {"site": site_name, "fanout": _plain_name(profile.fanout), "version": release}
     settings = profile.model_dump() | identity | _SHARED_NAMES
-    used = set(re.findall(r"\bgl_(\w+)", "".join(code)))
+    used = set(re.findall(r"\bgl_(\w+)", "".join([*code.values(), *later])))
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
@@ -56,7 +71,8 @@ def render_launcher(profile: Profile, site: str) -> str:
         version=release,
         site_name=site_name,
         settings={key: value for key, value in settings.items() if key in used},
-        parts=code,
+        parts=code.values(),
+        later_parts=later,
     )
 
 

@@ -24,7 +24,7 @@ gl_nap() {
 # Naps briefly while the wait that began at $1 is young, and up to $2 seconds later on.
 gl_nap_since() {
     local gl_age=$((gl_now - $1)) gl_left=$2
-    if ((gl_age < 3)); then
+    if ((gl_age < 3)) || [[ $gl_role == head && $gl_age -lt 10 ]]; then
         gl_nap 0.1
     elif ((gl_age < 30)); then
         gl_nap 0.5
@@ -100,4 +100,9 @@ gl_set_umask_aside() {
     { read -r _ && read -r gl_status_key gl_umask; } 2>/dev/null </proc/self/status
     [[ $gl_status_key == Umask: ]] || gl_umask=$(umask)
     umask 022
+}
+
+gl_name_launch() {
+    gl_launch=${1//[^A-Za-z0-9_.-]/_}
+    gl_launch_file=$gl_folder/$gl_launch_prefix$gl_launch
 }

@@ -1,10 +1,5 @@
 # The bookkeeping of one launch, done by the head or by the elected task.
 
-gl_name_launch() {
-    gl_launch=${1//[^A-Za-z0-9_.-]/_}
-    gl_launch_file=$gl_folder/$gl_launch_prefix$gl_launch
-}
-
 # Fills in the claimed launch record.
 gl_begin_launch() {
     gl_make_folder
@@ -19,7 +14,7 @@ gl_do_lead_chores() {
         gl_lead_beat_at=$gl_now
         gl_beat_record "$gl_launch_file"
     fi
-    if ((gl_now >= ${gl_copy_at:=$((gl_launched + 5))})); then
+    if ((gl_now >= ${gl_copy_at:=$((gl_launched + 10))})); then
         gl_schedule_save gl_copy_at "$gl_launched"
         gl_write_interim_copy
     fi

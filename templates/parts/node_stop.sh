@@ -103,13 +103,23 @@ gl_wait_a_moment() {
 # Ends what the payload left running. Its process group first gets a moment, in which its tee can drain.
 gl_clear_leftovers() {
     local gl_until=$((gl_now + 2))
-    [[ -n $gl_stop_reason ]] || kill -0 -- "-$gl_child_pid" || grep -qszxF -e "$gl_marker" /proc/[0-9]*/environ ||
-        return 0
+    [[ -n $gl_stop_reason ]] || kill -0 -- "-$gl_child_pid" || gl_left_a_daemon || return 0
     gl_gather_family "$gl_child_pid"
     while gl_family_is_alive "$gl_child_pid" && ((gl_now < gl_until)); do
         gl_wait_a_moment
     done
     gl_end_family
+}
+
+gl_left_a_daemon() {
+    local gl_path gl_newest gl_oldest=0 gl_files=()
+    # Soon after its start, process ids have not wrapped around, and older processes cannot be the payload's.
+    read -r _ _ _ _ gl_newest </proc/loadavg
+    ((gl_now - gl_started < 10 && gl_newest >= gl_child_pid)) && gl_oldest=$gl_child_pid
+    for gl_path in /proc/[0-9]*; do
+        ((${gl_path#/proc/} > gl_oldest)) && [[ -O $gl_path ]] && gl_files+=("$gl_path/environ")
+    done
+    ((${#gl_files[@]})) && LC_ALL=C grep -qszxF -e "$gl_marker" "${gl_files[@]}"
 }
 
 gl_end_family() {
