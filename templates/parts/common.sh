@@ -86,6 +86,13 @@ gl_read_record() {
     [[ ${gl_field[alive]} =~ ^[1-9][0-9]*$ ]]
 } 2>/dev/null
 
+# What the system's own uname would say, the kernel says without a new process.
+gl_read_host() {
+    hash uname
+    [[ ${BASH_CMDS[uname]} =~ ^(/usr)?/bin/uname$ ]] && read -r gl_host </proc/sys/kernel/hostname && return
+    gl_host=$(uname -n) || gl_host=$HOSTNAME
+} 2>/dev/null
+
 # Sets gl_name to a host's short name, in characters that are safe in a file name and a host range.
 gl_shorten() {
     gl_name=$1

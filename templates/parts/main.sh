@@ -10,7 +10,7 @@ gl_main() {
     gl_set_umask_aside
     gl_read_clock
     gl_launched=$gl_now
-    gl_host=$(uname -n) || gl_host=$HOSTNAME
+    gl_read_host
     if [[ $1 == --as-node ]]; then
         gl_act_as_node "${@:2}"
     else

@@ -117,7 +117,7 @@ gl_left_a_daemon() {
     read -r _ _ _ _ gl_newest </proc/loadavg
     ((gl_now - gl_started < 10 && gl_newest >= gl_child_pid)) && gl_oldest=$gl_child_pid
     for gl_path in /proc/[0-9]*; do
-        ((${gl_path#/proc/} > gl_oldest)) && [[ -O $gl_path ]] && gl_files+=("$gl_path/environ")
+        ((${gl_path#/proc/} > gl_oldest)) && gl_files+=("$gl_path/environ")
     done
     ((${#gl_files[@]})) && LC_ALL=C grep -qszxF -e "$gl_marker" "${gl_files[@]}"
 }
