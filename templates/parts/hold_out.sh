@@ -2,6 +2,8 @@
 # stop the payloads. So the EXIT trap goes on with builtins alone: heartbeats and stops, but no caps and no saves.
 
 gl_hold_out() {
+    # On its way out, bash 4.2 runs the INT trap although no signal came.
+    [[ $gl_stop_reason == INT && $BASH_VERSION == 4.2.* ]] && gl_stop_reason=''
     gl_read_clock
     [[ $gl_role == head ]] || gl_record "note=could start no process for a while, and saved no daemon logs after that"
     while [[ -z $gl_stop_reason ]] && gl_is_alive "$gl_child_pid"; do
