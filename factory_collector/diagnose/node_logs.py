@@ -29,11 +29,12 @@ Warn = Callable[[str], None]
 
 
 class Log(NamedTuple):
-    """One log. Use its ``chunks`` before asking for the next log."""
+    """One log. Use its ``chunks`` before asking for the next log. ``host`` is its own word, in a mixed file only."""
 
     type: str
     source: Source
     chunks: Iterator[bytes]
+    host: str | None = None
 
 
 def log_type(block: str) -> str:
@@ -54,6 +55,10 @@ def parse_log_type(typed: str) -> str:
     if typed.startswith("id_") or re.match(r"[A-Z]\w*Log\b", typed):
         return log_type(typed.removeprefix("id_"))
     raise InputError(f"unknown log {typed!r}; valid choices: {LOG_TYPES}")
+
+
+def without_slot(log: str) -> str:
+    return log.partition(".slot")[0]
 
 
 def is_among(found: str, types: Iterable[str]) -> bool:
@@ -91,14 +96,14 @@ def encoded_logs(node: NodeSources, warn: Warn, types: tuple[str, ...] = ()) -> 
                 return
             if (name in rescued) != (source is node.saved_logs):
                 continue
-            kind, chunks = log_type(name), decode(name, body)
+            kind, chunks, host = log_type(name), decode(name, body), None
             if node.mixed:
                 first = next(filter(None, chunks), b"")
-                kind, chunks = _own_type(kind, first), itertools.chain([first], chunks)
-                if node.shares_with_others and short_name(log_host(first) or "") != short_name(node.node):
+                kind, chunks, host = _own_type(kind, first), itertools.chain([first], chunks), log_host(first)
+                if node.shares_with_others and short_name(host or "") != short_name(node.node):
                     continue
             if is_among(kind, types):
-                yield Log(kind, source, chunks)
+                yield Log(kind, source, chunks, host)
 
 
 def _own_type(title: str, beginning: bytes) -> str:
@@ -107,12 +112,6 @@ def _own_type(title: str, beginning: bytes) -> str:
         kind = banner[1].decode().lower()
         return title if title.partition(".")[0] == kind else kind
     return "xml" if beginning.startswith(b"<?xml") else title
-
-
-def peek_host(chunks: Iterator[bytes]) -> tuple[str | None, Iterator[bytes]]:
-    """Return the host that a log names as its own, and the log."""
-    first = next(filter(None, chunks), b"")
-    return log_host(first), itertools.chain([first], chunks)
 
 
 def _better_as_saved(node: NodeSources) -> set[str]:

@@ -1,6 +1,5 @@
 """Operators' own rules: a pattern in one of a node's logs gives a finding, and advice."""
 
-import functools
 from collections.abc import Sequence
 
 from factory_collector.diagnose.evidence import cite
@@ -12,7 +11,6 @@ from factory_collector.parse.matching import Pattern, batches, compile_pattern
 from factory_collector.parse.text import Quote, Text
 
 
-@functools.cache
 def _pattern(rule: Rule) -> Pattern:
     return compile_pattern(rule.pattern, literal=rule.literal, ignore_case=rule.ignore_case)
 

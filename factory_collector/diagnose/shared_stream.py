@@ -8,7 +8,7 @@ from dataclasses import replace
 from factory_collector.diagnose.evidence import cite, clean
 from factory_collector.diagnose.facts import NodeFacts, add_daemon_logs, add_streams
 from factory_collector.diagnose.model import Evidence, Finding, Noted
-from factory_collector.diagnose.node_logs import encoded_logs, peek_host
+from factory_collector.diagnose.node_logs import encoded_logs
 from factory_collector.diagnose.reports import Reports
 from factory_collector.diagnose.sources import JobSources
 from factory_collector.diagnose.work import Work
@@ -34,7 +34,7 @@ def read_shared_stream(job: JobSources, reports: Callable[[], Reports]) -> list[
     )
     add_streams(whole, stdout, stderr)
     if len(whole.stdout.hosts) > 1 or (not whole.stdout.hosts and whole.stderr.glideins > 1):
-        return _split(job, whole, stdout, reports())
+        return _split(job, whole, stdout, stderr, reports())
     if not (whole.stdout.is_glidein or whole.result or whole.stderr.glideins or whole.stderr.failure or whole.host):
         # Without a glidein's output, the scheduler's messages are all there is to know of the nodes.
         return [NodeFacts(host) for host in reports().hosts(*_NAMES_A_NODE, Event.LAUNCH_FAILURE)]
@@ -57,7 +57,7 @@ def _node_name(host: str | None) -> str:
     return clean(host or "").partition(".")[0] or UNNAMED_NODE
 
 
-def _split(job: JobSources, whole: NodeFacts, stdout: Text, reports: Reports) -> list[NodeFacts]:
+def _split(job: JobSources, whole: NodeFacts, stdout: Text, stderr: Text, reports: Reports) -> list[NodeFacts]:
     """Give each glidein only what names its host: its XML result, the ending line before that, and its daemon logs."""
     plain = defaultdict(list)
     for placed in whole.stdout.results:
@@ -91,7 +91,7 @@ def _split(job: JobSources, whole: NodeFacts, stdout: Text, reports: Reports) ->
         if times_run[key] == 1:
             node.work = work.get(key, node.work)
         nodes.append(node)
-    failures = failure_lines(job.stream(job.files.stderr or job.files.stdout).outside)
+    failures = failure_lines(stderr)
     if (unplaced := len(failures) - sum(bool(node.result and node.result.failed) for node in nodes)) > 0:
         where = f"{whole.stderr_name}:{failures[-1].line}"
         whole.notes.append(
@@ -109,15 +109,14 @@ def _read_blocks(
     # That the file cannot be read has been reported already.
     with contextlib.suppress(UnreadableError):
         for log in encoded_logs(job.whole_streams("one of the nodes", mixed=True), whole.note):
-            host, chunks = peek_host(log.chunks)
             if log.type == "xml":
-                text = Text.from_chunks(chunks)
+                text = Text.from_chunks(log.chunks)
                 result = parse_xml_result(text.data[:XML_BYTES])
                 if result.status and result.host:
                     evidence = cite(log.source.name, text.quote(max(0, text.data.rfind(b"<status>"))), "xml")
                     results[short_name(result.host)].append((result, evidence))
-            elif host:
-                work[short_name(host)].add(log._replace(chunks=chunks))
+            elif log.host:
+                work[short_name(log.host)].add(log)
     # A StarterLog can vanish in another node's output without a trace, so the StartdLog must confirm the count.
     for its in work.values():
         its.jobs = its.jobs if its.startd and its.startd.activations == its.jobs else None

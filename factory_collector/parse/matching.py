@@ -1,5 +1,6 @@
 """Finds the lines of a stream that match an operator's pattern, in bounded memory and linear time."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ class Line(NamedTuple):
     matches: bool = True
 
 
+@functools.lru_cache(maxsize=1024)
 def compile_pattern(pattern: str, *, literal: bool = False, ignore_case: bool = False) -> Pattern:
     """Compile with RE2, on which no log and no pattern can take more than linear time."""
     import re2

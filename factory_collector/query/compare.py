@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from factory_collector.diagnose.node_logs import Warn, node_logs
+from factory_collector.diagnose.node_logs import Warn, node_logs, without_slot
 from factory_collector.diagnose.sources import NodeSources
 from factory_collector.discover.reading import UnreadableError
 from factory_collector.parse.masking import mask
@@ -62,16 +62,12 @@ def compare_logs(node: NodeSources, siblings: Sequence[NodeSources], types: tupl
     differences = []
     for log in order:
         # Slots are not each other's counterparts, so one slot's log is held against all of theirs.
-        others = [lines for logs in theirs for name, lines in logs.items() if _kind(name) == _kind(log)]
+        others = [lines for logs in theirs for name, lines in logs.items() if without_slot(name) == without_slot(log)]
         difference = _compare(log, ours[log], others)
         if difference.only_here or difference.went_on:
             differences.append(difference)
-    common = set.intersection(*({_kind(log) for log in logs} for logs in theirs)) if theirs else set()
-    return Comparison(tuple(differences), tuple(sorted(common - set(map(_kind, ours)))))
-
-
-def _kind(log: str) -> str:
-    return log.partition(".slot")[0]
+    common = set.intersection(*({without_slot(log) for log in logs} for logs in theirs)) if theirs else set()
+    return Comparison(tuple(differences), tuple(sorted(common - set(map(without_slot, ours)))))
 
 
 def _read(node: NodeSources, types: tuple[str, ...], hosts: list[str], warn: Warn) -> dict[str, Lines]:
@@ -126,7 +122,7 @@ def _compare(log: str, ours: Lines, others: list[Lines]) -> LogDifference:
         for shape, quote in ours.first.items()
         if shape not in seen and not is_restless(shape)
     ]
-    stopped_at, went_on = _parting(ours, others[0], usual) if others and _kind(log) != "starter" else (None, ())
+    stopped_at, went_on = _parting(ours, others[0], usual) if others and without_slot(log) != "starter" else (None, ())
     return LogDifference(log, tuple(own), stopped_at, went_on)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from factory_collector.diagnose.node_logs import Warn
+from factory_collector.diagnose.node_logs import Warn, without_slot
 from factory_collector.parse.hostlist import MOST_HOSTS
 from factory_collector.parse.masking import mask
 from factory_collector.query.search import Hit
@@ -29,7 +29,7 @@ def fold_hits(hits: Iterable[Hit], warn: Warn) -> list[Folded]:
     left_out = 0
     for hit in hits:
         text = hit.data[:_LINE_BYTES].decode(errors="replace").strip()
-        key = (hit.log.partition(".slot")[0], mask(text, [hit.node or ""]))
+        key = (without_slot(hit.log), mask(text, [hit.node or ""]))
         if key not in folded and len(folded) >= MOST_SHAPES:
             left_out += 1
             continue

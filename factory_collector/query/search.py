@@ -33,7 +33,7 @@ class Search:
     mode: Literal["lines", "first", "count"] = "lines"
 
     def compiled(self) -> Pattern:
-        return _compiled(self.pattern, self.literal, self.ignore_case)
+        return compile_pattern(self.pattern, literal=self.literal, ignore_case=self.ignore_case)
 
 
 class Target(NamedTuple):
@@ -56,11 +56,6 @@ class Hit(NamedTuple):
     line: int
     data: bytes
     matches: bool
-
-
-@functools.lru_cache(maxsize=16)
-def _compiled(pattern: str, literal: bool, ignore_case: bool) -> Pattern:
-    return compile_pattern(pattern, literal=literal, ignore_case=ignore_case)
 
 
 def search_jobs(search: Search, targets: Sequence[Target], warn: Warn, workers: int = 1) -> Iterator[Hit]:
