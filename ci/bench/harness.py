@@ -1,6 +1,7 @@
 """Timing whole processes, and filling an index to a size that no test tree has."""
 
 import contextlib
+import resource
 import sqlite3
 import statistics
 import subprocess
@@ -20,6 +21,12 @@ class Measured:
     seconds: float
     megabytes: float
     output: bytes
+    cpu_seconds: float
+    disk_megabytes: float
+
+    @property
+    def costs(self) -> str:
+        return f"{self.cpu_seconds:.1f} s of CPU, {self.megabytes:.0f} MB, {self.disk_megabytes:.0f} MB read from disk"
 
 
 def _memory(pid: int) -> float:
@@ -34,6 +41,7 @@ def _memory(pid: int) -> float:
 
 def measure(*command: object, env: dict[str, str] | None = None, codes: tuple[int, ...] = (0,)) -> Measured:
     peak, done = [0.0], threading.Event()
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     started = time.perf_counter()
     process = subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=env)
 
@@ -47,7 +55,9 @@ def measure(*command: object, env: dict[str, str] | None = None, codes: tuple[in
     done.set()
     if process.returncode not in codes:
         sys.exit(f"{command} ended with code {process.returncode}: {errors.decode()}")
-    return Measured(seconds, max(peak), output)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu_seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Measured(seconds, max(peak), output, cpu_seconds, (after.ru_inblock - before.ru_inblock) * 512 / 1e6)
 
 
 def median_seconds(

@@ -11,13 +11,13 @@ from factory_collector.cli.options import db_option
 from factory_collector.cli.output import one_line, print_json, say, shorten, warn
 from factory_collector.diagnose.model import UNKNOWN
 from factory_collector.diagnose.node_logs import parse_log_type
-from factory_collector.parse.hostlist import fold_hosts
 from factory_collector.query.compare import DEFAULT_LOGS, Comparison, LogDifference, compare_logs
 from factory_collector.query.documents import Document
 from factory_collector.query.jobs import find_job
 from factory_collector.query.logs import find_node, find_run
 from factory_collector.query.siblings import Sibling, choose_siblings
 from glidein_plugin.errors import InputError
+from glidein_plugin.hostlist import fold_hosts
 
 _LINES_PER_LOG = 15
 _WIDTH = 200

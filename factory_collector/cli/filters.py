@@ -10,8 +10,8 @@ import click
 from factory_collector.cli.completion import complete_finding, complete_name
 from factory_collector.diagnose.model import UNKNOWN, Outcome, State
 from factory_collector.index.filters import Filters
-from factory_collector.parse.hostlist import MOST_HOSTS, expand_hosts, short_name
 from glidein_plugin.errors import InputError
+from glidein_plugin.hostlist import MOST_HOSTS, expand_hosts, short_name
 
 _OPTIONS = (
     click.option(

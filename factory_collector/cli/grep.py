@@ -17,9 +17,9 @@ from factory_collector.index.database import open_index
 from factory_collector.index.filters import Filters
 from factory_collector.index.lookup import list_searchable
 from factory_collector.parallel import default_workers
-from factory_collector.parse.hostlist import fold_hosts
 from factory_collector.query.jobs import find_job
 from factory_collector.query.search import MESSAGES, Hit, Search, Target, search_jobs
+from glidein_plugin.hostlist import fold_hosts
 
 _LINES = click.IntRange(0, 1000)
 _PLACE = ("entry", "job", "node", "log", "file")

@@ -9,13 +9,13 @@ from factory_collector.diagnose.sources import NodeSources, read_record, read_te
 from factory_collector.diagnose.work import WORK_LOGS, Work
 from factory_collector.discover.reading import UnreadableError
 from factory_collector.discover.tree import as_text
-from factory_collector.parse.hostlist import short_name
 from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import Event, Message, parse_messages
 from factory_collector.parse.stderr import GlideinStderr, failure_lines, parse_stderr, script_name, skim_stderr
 from factory_collector.parse.stdout import GlideinStdout, parse_stdout
 from factory_collector.parse.text import END_BYTES, Quote, Text
 from factory_collector.parse.xml_result import XmlResult
+from glidein_plugin.hostlist import short_name
 
 MOST_NOTES = 10
 _STEP_EVENTS = (Event.TIME_LIMIT, Event.CANCELLED, Event.OUT_OF_MEMORY)

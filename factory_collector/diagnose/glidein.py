@@ -17,11 +17,11 @@ from factory_collector.diagnose.shared_stream import nodes_only_the_scheduler_na
 from factory_collector.diagnose.sources import JobSources, gather_sources
 from factory_collector.diagnose.waste import with_waste
 from factory_collector.discover.tree import JobFiles, as_text
-from factory_collector.parse.hostlist import natural_order
 from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import parse_messages
 from factory_collector.parse.scheduler_lines import scheduler_lines
 from glidein_plugin import names
+from glidein_plugin.hostlist import natural_order
 
 _BATCH_FILE = re.compile(r"slurm-([0-9_]+)\.(?:out|err)|.+\.[oe]([0-9]+)")
 _MOST_NOTES = 30

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from factory_collector.diagnose.model import TROUBLE, Glidein, NodeRun
-from factory_collector.parse.hostlist import fold_hosts
+from glidein_plugin.hostlist import fold_hosts
 
 _RANKS = {outcome: rank for rank, outcome in enumerate((*TROUBLE, None))}
 

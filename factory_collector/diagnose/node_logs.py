@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from factory_collector.diagnose.sources import NodeSources, Source
 from factory_collector.parse.blocks import XML_BLOCK, DamagedBlockError, decode_block, find_blocks, log_host
-from factory_collector.parse.hostlist import short_name
 from glidein_plugin.errors import InputError
+from glidein_plugin.hostlist import short_name
 
 LOG_TYPES = "stdout, stderr, master, startd, starter, starter.SLOT, startdhistory, xml, id_NAME"
 STREAMS = ("stdout", "stderr")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from factory_collector.diagnose.evidence import cite, clean
 from factory_collector.diagnose.model import Evidence, Said
-from factory_collector.parse.hostlist import MOST_HOSTS, fold_hosts, short_name
 from factory_collector.parse.masking import mask
 from factory_collector.parse.scheduler import Event, Message
 from factory_collector.parse.scheduler_lines import SchedulerLine
+from glidein_plugin.hostlist import MOST_HOSTS, fold_hosts, short_name
 
 MOST_SAID = 50
 _ABOUT_A_NODE = (Event.OUT_OF_MEMORY, Event.TASK_EXIT, Event.TASK_SIGNAL)

@@ -8,11 +8,11 @@ from factory_collector.diagnose.outcome import Launch, judge
 from factory_collector.diagnose.shared_stream import UNNAMED_NODE
 from factory_collector.diagnose.sources import JobSources
 from factory_collector.discover.tree import as_text
-from factory_collector.parse.hostlist import MOST_HOSTS, short_name
 from factory_collector.parse.masking import mask
 from factory_collector.parse.scheduler import Event
 from factory_collector.parse.text import Quote
 from glidein_plugin import names
+from glidein_plugin.hostlist import MOST_HOSTS, short_name
 
 
 def node_run(node: NodeFacts, launch: Launch, siblings: Siblings, attempt: int) -> NodeRun:

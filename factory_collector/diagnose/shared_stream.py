@@ -14,12 +14,12 @@ from factory_collector.diagnose.sources import JobSources
 from factory_collector.diagnose.work import Work
 from factory_collector.discover.reading import UnreadableError
 from factory_collector.discover.tree import as_text
-from factory_collector.parse.hostlist import short_name
 from factory_collector.parse.scheduler import Event
 from factory_collector.parse.stderr import failure_lines
 from factory_collector.parse.stdout import GlideinStdout
 from factory_collector.parse.text import Text
 from factory_collector.parse.xml_result import XML_BYTES, XmlResult, parse_xml_result
+from glidein_plugin.hostlist import short_name
 
 UNNAMED_NODE = "unknown"
 _NAMES_A_NODE = (Event.TASK_EXIT, Event.TASK_SIGNAL, Event.OUT_OF_MEMORY, Event.NODE_FAILURE)

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from factory_collector.diagnose.model import UNKNOWN, NodeRun
-from factory_collector.parse.hostlist import short_name
+from glidein_plugin.hostlist import short_name
 
 Condition = tuple[str, list[object]]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from factory_collector.diagnose.groups import group_nodes
 from factory_collector.diagnose.model import Evidence, Glidein, History, Incident, NodeRun, Outcome, Said
-from factory_collector.parse.hostlist import short_name
+from glidein_plugin.hostlist import short_name
 
 _OWN_RUN_COLUMNS = ("node", "host", "outcome", "failure_class", "script", "cause", "cause_key", "wasted_seconds")
 RUN_COLUMNS = (*_OWN_RUN_COLUMNS, "host_key", "findings", "healthy", "details")

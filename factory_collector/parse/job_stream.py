@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from factory_collector.parse.hostlist import MOST_HOSTS, expand_hosts
 from factory_collector.parse.records import Record
 from factory_collector.parse.text import Text, decode, split_lines
 from glidein_plugin import names
+from glidein_plugin.hostlist import MOST_HOSTS, expand_hosts
 
 _TAG = f"{names.LAUNCHER_TAG} ".encode()
 _COPY_BEGINS = _TAG + f"{names.COPY_BEGINS} ".encode()

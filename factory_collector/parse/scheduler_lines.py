@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from factory_collector.parse.hostlist import MOST_HOSTS, expand_hosts
 from factory_collector.parse.text import Quote, Text, decode
+from glidein_plugin.hostlist import MOST_HOSTS, expand_hosts
 from glidein_plugin.names import LAUNCHER_TAG
 
 MOST_LINES = 50000

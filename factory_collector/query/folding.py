@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from factory_collector.diagnose.node_logs import Warn, without_slot
-from factory_collector.parse.hostlist import MOST_HOSTS
 from factory_collector.parse.masking import mask
 from factory_collector.query.search import Hit
+from glidein_plugin.hostlist import MOST_HOSTS
 
 MOST_SHAPES = 10000
 _LINE_BYTES = 2000

@@ -6,10 +6,10 @@ from factory_collector.diagnose.model import Glidein, NodeRun, Outcome
 from factory_collector.diagnose.node_logs import BLOCK_OF_TYPE, STREAMS, Warn, encoded_logs, parse_log_type
 from factory_collector.diagnose.sources import NodeSources, Source, gather_sources
 from factory_collector.discover.reading import UnreadableError
-from factory_collector.parse.hostlist import fold_hosts, short_name
 from factory_collector.parse.text import split_lines
 from factory_collector.query.jobs import FoundJob
 from glidein_plugin.errors import InputError, NothingMatchedError
+from glidein_plugin.hostlist import fold_hosts, short_name
 
 
 def find_run(glidein: Glidein, wanted: str) -> NodeRun:

@@ -18,7 +18,6 @@ from factory_collector.parse import matching
 from factory_collector.parse.blocks import all_blocks_decoded, find_blocks, read_block
 from factory_collector.parse.daemon_log import parse_startd_log, parse_starter_log
 from factory_collector.parse.event_log import split_events
-from factory_collector.parse.hostlist import expand_hosts, fold_hosts
 from factory_collector.parse.job_stream import own_bytes, parse_job_stream
 from factory_collector.parse.masking import mask
 from factory_collector.parse.records import parse_record
@@ -32,6 +31,7 @@ from factory_collector.parse.xml_result import parse_xml_result
 from factory_collector.query.documents import glidein_document
 from factory_collector.query.jobs import FoundJob, find_job
 from factory_collector.query.ticket import ticket_text
+from glidein_plugin.hostlist import expand_hosts, fold_hosts
 from tests.collector.conftest import block
 from tests.collector.test_secrets import JWT, SECRET
 from tests.collector.written import event, startd, starter, stdout, write_job
