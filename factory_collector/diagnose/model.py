@@ -42,6 +42,7 @@ class State(StrEnum):
 
 # Raise it when a rule changes: "index" then reads again every glidein whose logs are still there.
 DIAGNOSIS_VERSION = 1
+HOUR, DAY = 3600, 86400
 UNKNOWN = "unknown"
 USELESS = frozenset((Finding.NEVER_JOINED, Finding.IDLE, Finding.BLACK_HOLE))
 # These describe the logs, not the node.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from factory_collector.diagnose.model import DIAGNOSIS_VERSION, History, Rule
+from factory_collector.diagnose.model import DAY, DIAGNOSIS_VERSION, History, Rule
 from factory_collector.discover.folder import file_state, fingerprint
 from factory_collector.discover.tree import Directory, JobFiles, as_text, job_at, list_directory, walk_tree
 from factory_collector.index import store
@@ -13,8 +13,6 @@ from factory_collector.index.database import Connection
 from factory_collector.index.rows import dump_history, load_history
 from glidein_plugin import names
 from glidein_plugin.errors import InputError
-
-DAY = 86400
 
 
 @dataclass(frozen=True, slots=True)

@@ -66,6 +66,22 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             PRIMARY KEY (directory_id, name)
         ) WITHOUT ROWID""",
         "CREATE TABLE rules (position INTEGER PRIMARY KEY, rule TEXT NOT NULL)",
+        # Sums per entry and day (see daily.py). A day's "time" is its first second, so that filters apply as they are.
+        """CREATE TABLE daily_glideins (
+            entry TEXT, outcomes TEXT, findings TEXT, state TEXT, time INTEGER,
+            glideins INTEGER, in_trouble INTEGER, nodes INTEGER, wasted_seconds INTEGER, last INTEGER,
+            PRIMARY KEY (entry, outcomes, findings, state, time)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE daily_causes (
+            entry TEXT, time INTEGER, outcome TEXT, failure_class TEXT, script TEXT, findings TEXT, cause_key TEXT,
+            cause TEXT, nodes INTEGER, hosts TEXT, glideins INTEGER, wasted_seconds INTEGER, last INTEGER, job TEXT
+        )""",
+        "CREATE INDEX daily_causes_by_day ON daily_causes (time, entry)",
+        "CREATE TABLE stale_days (entry TEXT, time INTEGER, PRIMARY KEY (entry, time)) WITHOUT ROWID",
+        """CREATE TRIGGER glidein_added AFTER INSERT ON glideins
+           BEGIN INSERT OR IGNORE INTO stale_days VALUES (new.entry, new.time - new.time % 86400); END""",
+        """CREATE TRIGGER glidein_deleted AFTER DELETE ON glideins
+           BEGIN INSERT OR IGNORE INTO stale_days VALUES (old.entry, old.time - old.time % 86400); END""",
     ),
 )
 

@@ -1,12 +1,14 @@
 """Sums over many glideins: per entry and per cause."""
 
+import functools
 import json
 from collections import Counter
 from dataclasses import dataclass, field
 
+from factory_collector.index.daily import cause_sums, glidein_sums
 from factory_collector.index.database import Connection
 from factory_collector.index.filters import Filters
-from factory_collector.index.rows import TROUBLE_TAG, split_tags
+from factory_collector.index.rows import split_tags
 
 
 @dataclass
@@ -44,40 +46,54 @@ class CauseSummary:
 
 def summarise_entries(connection: Connection, filters: Filters) -> list[EntrySummary]:
     """Return the entries, those that waste the most first."""
-    condition, values = filters.for_glideins()
     entries: dict[str, EntrySummary] = {}
-    for name, outcomes, findings, state, count, troubled, nodes, wasted, last in connection.execute(
-        f"""SELECT entry, outcomes, findings, state, count(*), count(worst_nodes), sum(node_count),
-                   total(wasted_seconds), max(time)
-            FROM glideins WHERE {condition} GROUP BY +entry, outcomes, findings, state""",
-        values,
-    ):
-        entry = entries.setdefault(name, EntrySummary(name))
-        entry.glideins += count
-        entry.in_trouble += troubled
-        entry.nodes += nodes
-        entry.outcomes.update({key: number * count for key, number in json.loads(outcomes).items()})
-        entry.findings.update({key: number * count for key, number in json.loads(findings).items()})
-        if not nodes:
-            entry.without_nodes[state or "completed"] += count
-        entry.wasted_seconds += int(wasted)
-        entry.last = max(entry.last, last)
+    for source, values in glidein_sums(filters):
+        for name, outcomes, findings, state, count, troubled, nodes, wasted, last in connection.execute(
+            f"""SELECT entry, outcomes, findings, state,
+                       sum(glideins), sum(in_trouble), sum(nodes), sum(wasted_seconds), max(last)
+                FROM ({source}) GROUP BY entry, outcomes, findings, state""",
+            values,
+        ):
+            entry = entries.get(name) or entries.setdefault(name, EntrySummary(name))
+            entry.glideins += count
+            entry.in_trouble += troubled
+            entry.nodes += nodes
+            _add(entry.outcomes, outcomes, count)
+            _add(entry.findings, findings, count)
+            if not nodes:
+                entry.without_nodes[state or "completed"] += count
+            entry.wasted_seconds += wasted
+            entry.last = max(entry.last, last)
     return sorted(entries.values(), key=lambda entry: (-entry.wasted_seconds, -entry.in_trouble, entry.entry))
+
+
+@functools.lru_cache(maxsize=4096)
+def _counts(stored: str) -> dict[str, int]:
+    return dict(json.loads(stored))
+
+
+def _add(total: Counter[str], stored: str, times: int) -> None:
+    for key, number in _counts(stored).items():
+        total[key] += number * times
 
 
 def summarise_causes(connection: Connection, filters: Filters) -> list[CauseSummary]:
     """Return the causes, the commonest first. Healthy nodes have none, and count only if the filters ask for them."""
-    condition, values = filters.for_glideins()
-    on_runs, run_values = filters.for_runs()
-    trouble = "1" if filters.outcomes or filters.findings else f"instr(tags, ',{TROUBLE_TAG},') AND NOT healthy"
+    sources = cause_sums(filters)
     # With one max(), SQLite takes the bare columns from the row that has it.
     rows = connection.execute(
-        f"""SELECT outcome, failure_class, script, runs.findings, cause, count(*), count(DISTINCT host_key),
-                   count(DISTINCT glidein_id), count(DISTINCT entry), CAST(total(runs.wasted_seconds) AS INTEGER),
-                   max(time), entry || '/' || job
-            FROM glideins CROSS JOIN runs ON glidein_id = glideins.id WHERE {trouble} AND {condition} AND {on_runs}
-            GROUP BY outcome, failure_class, script, runs.findings, cause_key
+        f"""SELECT outcome, failure_class, script, findings, cause, sum(nodes), group_concat(hosts), sum(glideins),
+                   count(DISTINCT entry), sum(wasted_seconds), max(last), entry || '/' || job
+            FROM ({" UNION ALL ".join(source for source, _ in sources)})
+            GROUP BY outcome, failure_class, script, findings, cause_key
             ORDER BY 6 DESC, 10 DESC, 1, 2, 3, 4, 5""",
-        [*values, *run_values],
+        [value for _, values in sources for value in values],
     )
-    return [CauseSummary(row[0], row[1], row[2], split_tags(row[3]), *row[4:]) for row in rows]
+    return [
+        CauseSummary(row[0], row[1], row[2], split_tags(row[3]), row[4], row[5], _distinct(row[6]), *row[7:])
+        for row in rows
+    ]
+
+
+def _distinct(hosts: str | None) -> int:
+    return len(set(hosts.split(","))) if hosts else 0

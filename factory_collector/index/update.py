@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from factory_collector.diagnose.model import Glidein, Rule
+from factory_collector.diagnose.model import DAY, Glidein, Rule
 from factory_collector.discover.tree import as_text, factory_job
 from factory_collector.index import store
+from factory_collector.index.daily import sum_up_stale_days
 from factory_collector.index.database import Connection, sole_writer, transaction
-from factory_collector.index.plan import DAY, Plan, Task
+from factory_collector.index.plan import Plan, Task
 from factory_collector.index.rows import Rows, load_history, to_rows
 from factory_collector.parallel import default_workers, in_bundles, map_in_order
 from glidein_plugin import names
@@ -130,3 +131,4 @@ def _save(connection: Connection, readings: list[_Reading], report: IndexReport)
             report.indexed += 1
             report.nodes += len(rows.runs)
             report.problems += (f"{task.files.entry}/{task.files.job}: {problem}" for problem in problems)
+        sum_up_stale_days(connection)

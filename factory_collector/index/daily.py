@@ -1,0 +1,75 @@
+"""Sums per entry and day, so that a summary of months does not have to read every glidein."""
+
+from factory_collector.diagnose.model import DAY
+from factory_collector.index.database import Connection
+from factory_collector.index.filters import Condition, Filters
+from factory_collector.index.rows import TROUBLE_TAG
+
+_IN_TROUBLE = f"instr(tags, ',{TROUBLE_TAG},') AND NOT healthy"
+
+
+def _of_glideins(condition: str, step: int = DAY) -> str:
+    return f"""SELECT entry, outcomes, findings, coalesce(state, '') AS state, time - time % {step} AS time,
+                      count(*) AS glideins, count(worst_nodes) AS in_trouble, sum(node_count) AS nodes,
+                      CAST(total(wasted_seconds) AS INTEGER) AS wasted_seconds, max(glideins.time) AS last
+               FROM glideins WHERE {condition} GROUP BY +entry, 2, 3, 4, 5"""
+
+
+def _of_causes(condition: str) -> str:
+    # With one max(), SQLite takes the bare columns from the row that has it.
+    return f"""SELECT entry, time - time % {DAY} AS time, outcome, failure_class, script, runs.findings, cause_key,
+                      cause, count(*) AS nodes, group_concat(replace(host_key, ',', ' ')) AS hosts,
+                      count(DISTINCT glidein_id) AS glideins,
+                      CAST(total(runs.wasted_seconds) AS INTEGER) AS wasted_seconds, max(glideins.time) AS last, job
+               FROM glideins CROSS JOIN runs ON glidein_id = glideins.id WHERE {condition}
+               GROUP BY +entry, 2, 3, 4, 5, 6, 7"""
+
+
+def sum_up_stale_days(connection: Connection) -> None:
+    """Call it in the transaction that has added or deleted glideins."""
+    days = [tuple(day) for day in connection.execute("SELECT entry, time FROM stale_days")]
+    that_day = f"entry = ?1 AND glideins.time >= ?2 AND glideins.time < ?2 + {DAY}"
+    for table, sums in (
+        ("daily_glideins", _of_glideins(that_day)),
+        ("daily_causes", _of_causes(f"{that_day} AND {_IN_TROUBLE}")),
+    ):
+        connection.executemany(f"DELETE FROM {table} WHERE entry = ? AND time = ?", days)
+        connection.executemany(f"INSERT INTO {table} {sums}", days)
+    connection.execute("DELETE FROM stale_days")
+
+
+def glidein_sums(filters: Filters, step: int = DAY) -> list[Condition]:
+    """Return queries whose rows together sum up the chosen glideins, per ``step`` seconds."""
+    days, rest = _split(filters) if step % DAY == 0 else (None, [filters])
+    counted = [(_of_glideins(condition, step), values) for condition, values in map(Filters.for_glideins, rest)]
+    return _stored("daily_glideins", days) + counted
+
+
+def cause_sums(filters: Filters) -> list[Condition]:
+    """Return queries whose rows together sum up the chosen nodes by cause."""
+    days, rest = _split(filters)
+    on_runs, run_values = filters.for_runs()
+    trouble = "1" if filters.outcomes or filters.findings else _IN_TROUBLE
+    return _stored("daily_causes", days) + [
+        (_of_causes(f"{trouble} AND {condition} AND {on_runs}"), [*values, *run_values])
+        for condition, values in map(Filters.for_glideins, rest)
+    ]
+
+
+def _stored(table: str, days: Filters | None) -> list[Condition]:
+    if days is None:
+        return []
+    condition, values = days.for_glideins()
+    return [(f"SELECT * FROM {table} WHERE {condition}", values)]
+
+
+def _split(filters: Filters) -> tuple[Filters | None, list[Filters]]:
+    """Return the whole days that the stored sums can answer for, and the rest."""
+    first = None if filters.since is None else filters.since + -filters.since % DAY
+    end = None if filters.until is None else filters.until - filters.until % DAY
+    no_whole_day = first is not None and end is not None and first >= end
+    if no_whole_day or filters.chooses_nodes or filters.frontends or filters.states:
+        return None, [filters]
+    rest = [filters._replace(until=first)] if first != filters.since else []
+    rest += [filters._replace(since=end)] if end != filters.until else []
+    return filters._replace(since=first, until=end), rest
