@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,15 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    return _decode(data, str(path))
+
+
+def read_input(name: str) -> str:
+    """Like ``read_text``, with - for standard input."""
+    return _decode(sys.stdin.buffer.read(), "standard input") if name == "-" else read_text(Path(name))
+
+
+def _decode(data: bytes, path: str) -> str:
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
         text = data.decode(encoding)

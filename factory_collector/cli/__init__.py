@@ -1,33 +1,21 @@
-"""The ``glidein-logs`` command. Each subcommand is imported only when it runs, which keeps the queries quick."""
+"""The ``glidein-logs`` command."""
 
-import gc
-import importlib
 from pathlib import Path
 from typing import NoReturn
 
 import click
 
+from factory_collector.cli.lazy import LazyGroup
 from glidein_plugin.errors import run_program
 
-_COMMANDS = ("demo", "index", "ls", "show", "cat", "grep", "diff", "report", "rules", "prune")
+_COMMANDS = ("demo", "index", "ls", "show", "cat", "grep", "diff", "report", "hosts", "rules", "prune")
 
 
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        # Importing is most of a query's time, and what it makes is never garbage.
-        gc.disable()
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
-        gc.freeze()
-        gc.enable()
-        return command
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=LazyGroup,
+    modules={name: f"{__name__}.{name}" for name in _COMMANDS},
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.option("--db", type=click.Path(dir_okay=False, path_type=Path), help="The index; also accepted after a command.")
 @click.version_option(package_name="glidein-nodelogs")
 def logs(db: Path | None) -> None:

@@ -17,7 +17,7 @@ Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]
 _MOST_JOBS = 200
 
 
-def _completer(words: Callable[[click.Context, click.Parameter, str], Iterable[str]]) -> Completer:
+def completer(words: Callable[[click.Context, click.Parameter, str], Iterable[str]]) -> Completer:
     @functools.wraps(words)
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
         try:
@@ -29,13 +29,13 @@ def _completer(words: Callable[[click.Context, click.Parameter, str], Iterable[s
     return complete
 
 
-def _index(context: click.Context) -> Path:
+def index_of(context: click.Context) -> Path:
     return index_path(context.meta.get("db") or context.find_root().params.get("db"))
 
 
-@_completer
+@completer
 def _indexed_jobs(context: click.Context, _parameter: click.Parameter, typed: str) -> Iterable[str]:
-    with open_index(_index(context)) as connection:
+    with open_index(index_of(context)) as connection:
         if typed and "/" not in typed and not typed[0].isdigit():
             entries = [entry for entry in lookup.names_in_use(connection, "entry") if entry.startswith(typed)]
             return [job for entry in entries[:5] for job in lookup.jobs_starting_with(connection, f"{entry}/", 40)]
@@ -46,31 +46,31 @@ def complete_job(context: click.Context, parameter: click.Parameter, typed: str)
     return _indexed_jobs(context, parameter, typed) or [CompletionItem(typed, type="file")]
 
 
-@_completer
+@completer
 def complete_node(context: click.Context, _parameter: click.Parameter, _typed: str) -> Iterable[str]:
     from factory_collector.query.jobs import find_job
 
-    return [run.node for run in find_job(context.params.get("job") or "", _index(context)).glidein().nodes]
+    return [run.node for run in find_job(context.params.get("job") or "", index_of(context)).glidein().nodes]
 
 
-@_completer
+@completer
 def complete_log(_context: click.Context, _parameter: click.Parameter, _typed: str) -> Iterable[str]:
     from factory_collector.diagnose.node_logs import BLOCK_OF_TYPE, STREAMS
 
     return [*STREAMS, *BLOCK_OF_TYPE]
 
 
-@_completer
+@completer
 def complete_name(context: click.Context, parameter: click.Parameter, _typed: str) -> Iterable[str]:
-    with open_index(_index(context)) as connection:
+    with open_index(index_of(context)) as connection:
         return lookup.names_in_use(connection, str(parameter.name))
 
 
-@_completer
+@completer
 def complete_finding(context: click.Context, _parameter: click.Parameter, _typed: str) -> Iterable[str]:
     from factory_collector.index.store import stored_rules
 
     yield from map(str, Finding)
-    if _index(context).exists():
-        with open_index(_index(context)) as connection:
+    if index_of(context).exists():
+        with open_index(index_of(context)) as connection:
             yield from (rule.finding for rule in stored_rules(connection))

@@ -48,9 +48,9 @@ def filter_options(command: Callable[..., Any]) -> Callable[..., Any]:
             entries=given.pop("entry"),
             frontends=given.pop("frontend"),
             states=given.pop("state"),
-            since=_time("--since", given.pop("since")),
-            until=_time("--until", given.pop("until")),
-            hosts=_hosts(given.pop("host")),
+            since=typed_time("--since", given.pop("since")),
+            until=typed_time("--until", given.pop("until"), end_of_day=True),
+            hosts=expand_ranges(given.pop("host"), "--host"),
             outcomes=given.pop("outcome"),
             findings=tuple(ascii(name)[1:-1] for names in given.pop("finding") for name in names.split(",")),
         )
@@ -59,22 +59,24 @@ def filter_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_filters)
 
 
-def _time(option: str, typed: str | None) -> int | None:
+def typed_time(option: str, typed: str | None, *, end_of_day: bool = False, ahead: bool = False) -> int | None:
     if typed is None:
         return None
     from factory_collector.query.times import parse_time
 
     try:
-        return parse_time(typed, int(time.time()), end_of_day=option == "--until")
+        return parse_time(typed, int(time.time()), end_of_day=end_of_day, ahead=ahead)
     except InputError as error:
         raise InputError(f"{option}: {error}") from None
 
 
-def _hosts(ranges: tuple[str, ...]) -> frozenset[str]:
+def expand_ranges(ranges: tuple[str, ...], option: str) -> frozenset[str]:
     hosts: set[str] = set()
     for typed in ranges:
         expanded = expand_hosts(",".join(typed.replace(", ", ",").split()))
         if not expanded:
-            raise InputError(f"--host: {typed!r} is not a range of up to {MOST_HOSTS:,} hosts, such as 'nid[001-004]'")
+            raise InputError(
+                f"{option}: {typed!r} is not a range of up to {MOST_HOSTS:,} hosts, such as 'nid[001-004]'"
+            )
         hosts.update(map(short_name, expanded))
     return frozenset(hosts)

@@ -18,7 +18,7 @@ def given_index() -> Path | None:
 
 
 def _resolve_index(context: click.Context, _parameter: click.Parameter, value: Path | None) -> Path:
-    context.meta["db"] = value
+    context.meta["db"] = value = value or context.meta.get("db")
     return index_path(value or context.find_root().params.get("db"))
 
 

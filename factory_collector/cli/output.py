@@ -11,6 +11,7 @@ import click
 from glidein_plugin.errors import printable
 
 _COLOURS = {"ok": "green", "walltime": "green", "failed": "red", "killed": "yellow", "lost": "red", "missing": "red"}
+_COLOURS |= {"bad": "red", "suspect": "yellow", "recovered": "green"}
 
 
 def say(line: str = "") -> None:

@@ -21,7 +21,7 @@ from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import parse_messages
 from factory_collector.parse.scheduler_lines import scheduler_lines
 from glidein_plugin import names
-from glidein_plugin.hostlist import natural_order
+from glidein_plugin.hostlist import fold_hosts, natural_order
 
 _BATCH_FILE = re.compile(r"slurm-([0-9_]+)\.(?:out|err)|.+\.[oe]([0-9]+)")
 _MOST_NOTES = 30
@@ -153,6 +153,8 @@ def _fold_messages(job: JobSources) -> tuple[Said, ...]:
 
 def _notes(job: JobSources, has_nodes: bool, history: History | None) -> tuple[str, ...]:
     notes = [*job.notes, *itertools.chain.from_iterable(stream.remarks for stream in job.streams.values())]
+    if skipped := [host for record in job.launches.values() for host in (record.text("skipped") or "").split()]:
+        notes.append(f"skipped, as the profile's skip_hosts says: {fold_hosts(skipped)}")
     if not has_nodes and not job.problems:
         last = next(filter(None, (stream.outside.last_line() for stream in reversed(job.streams.values()))), None)
         if last:

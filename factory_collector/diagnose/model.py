@@ -134,6 +134,7 @@ class NodeRun:
     """One run of the payload on one node. None stands for unknown, also as the ``outcome``.
 
     ``cause_key`` is the cause with hosts, times and numbers masked, by which equal causes are recognised.
+    ``crashed`` is killed, and by nobody's order. ``scheduler_name`` is given where it is not the host's short name.
     """
 
     node: str
@@ -149,6 +150,8 @@ class NodeRun:
     findings: tuple[str, ...] = ()
     exit_code: int | None = None
     signal: int | None = None
+    crashed: bool = False
+    scheduler_name: str | None = None
     dropped_bytes: int = 0
     attempt: int = 1
     started: int | None = None

@@ -14,6 +14,8 @@ from factory_collector.parse.scheduler import Event
 # Slurm looks at time limits twice a minute, and clocks differ a little.
 _DEADLINE_SLACK = 5
 _SIGNAL_SPREAD = 10
+_CRASH_SIGNALS = (Signals.SIGKILL, Signals.SIGSEGV, Signals.SIGBUS, Signals.SIGILL, Signals.SIGABRT, Signals.SIGFPE)
+_CRASH_WORDS = ("killed", "segmentation", "bus error", "illegal", "abort", "floating")
 _STOP_REASONS = {
     "head": "the launcher's head was told to stop",
     "head_killed": "the launcher's head was killed",
@@ -32,6 +34,11 @@ class Launch:
     first_stop: int | None = None
     removal: Evidence | None = None
 
+    @property
+    def was_ended(self) -> bool:
+        """By a removal, a cancellation or preemption, which may come as a bare KILL."""
+        return bool(self.removal or self.reports.of_job(Event.CANCELLED))
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -42,6 +49,7 @@ class Verdict:
     evidence: tuple[Evidence | None, ...] = ()
     failure_class: str | None = None
     script: str | None = None
+    crashed: bool = False
 
 
 def judge(node: NodeFacts, launch: Launch) -> Verdict:
@@ -124,8 +132,9 @@ def _own_signal(node: NodeFacts, launch: Launch) -> Verdict:
     number = node.record.number("signal") or 0
     if number == Signals.SIGKILL and (report := launch.reports.of_node(node.names, Event.OUT_OF_MEMORY)):
         return Verdict(Outcome.KILLED, "out of memory", (report.evidence, node.cite_record("signal")))
+    crashed = number in _CRASH_SIGNALS and not launch.was_ended
     name = f" ({Signals(number).name})" if number in list(Signals) else ""
-    return Verdict(Outcome.KILLED, f"signal {number}{name}", (node.cite_record("signal"),))
+    return Verdict(Outcome.KILLED, f"signal {number}{name}", (node.cite_record("signal"),), crashed=crashed)
 
 
 def _stop_verdict(node: NodeFacts, launch: Launch, moment: int | None, own: Evidence | None) -> Verdict:
@@ -196,7 +205,9 @@ def _fell_silent(node: NodeFacts, launch: Launch) -> Verdict:
         if launch.record.text("stopped"):
             return _stop_verdict(node, launch, launch.record.number("stopped"), last)
     if died:
-        return Verdict(Outcome.KILLED, died.message.what.lower(), (died.evidence, last))
+        what = died.message.what.lower()
+        crashed = what.startswith(_CRASH_WORDS) and not launch.was_ended
+        return Verdict(Outcome.KILLED, what, (died.evidence, last), crashed=crashed)
     if report := reports.of_node(node.names, Event.STUCK):
         return Verdict(Outcome.KILLED, "its processes did not end on KILL", (report.evidence, last))
     if launch.removal and (not alive or not _long_before(alive, launch)):

@@ -22,6 +22,7 @@ def node_run(node: NodeFacts, launch: Launch, siblings: Siblings, attempt: int) 
     record, ending, result = node.record, node.stdout.ending, node.result
     exit_code = record.number("exit_code")
     cause = clean_or_none(verdict.cause or next((each.remark for each in noted if each.remark), None))
+    alias = clean_or_none(record.text("alias"))
     streams = {node.stderr_name: "stderr", node.stdout_name: "stdout"}
     evidence = [*filter(None, verdict.evidence), *(n.evidence._replace(finding=n.finding) for n in noted if n.evidence)]
     return NodeRun(
@@ -38,6 +39,8 @@ def node_run(node: NodeFacts, launch: Launch, siblings: Siblings, attempt: int) 
         dropped_bytes=sum(record.number(f"dropped.{stream}") or 0 for stream in ("stdout", "stderr")),
         exit_code=ending.code if exit_code is None and ending else exit_code,
         signal=record.number("signal"),
+        crashed=verdict.crashed,
+        scheduler_name=alias if alias != (node.host or node.node).partition(".")[0] else None,
         attempt=attempt,
         started=record.number("started") or node.stdout.started or (result.started if result else None),
         validated=node.stdout.condor_start_time,

@@ -3,11 +3,14 @@
 import json
 import sqlite3
 from dataclasses import fields
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from factory_collector.diagnose.groups import group_nodes
 from factory_collector.diagnose.model import Evidence, Glidein, History, Incident, NodeRun, Outcome, Said
 from glidein_plugin.hostlist import short_name
+
+if TYPE_CHECKING:
+    from factory_collector.diagnose.blame import Trial
 
 _OWN_RUN_COLUMNS = ("node", "host", "outcome", "failure_class", "script", "cause", "cause_key", "wasted_seconds")
 RUN_COLUMNS = (*_OWN_RUN_COLUMNS, "host_key", "findings", "healthy", "details")
@@ -20,6 +23,7 @@ class Rows(NamedTuple):
 
     glidein: dict[str, Any]
     runs: list[tuple[Any, ...]]
+    trial: "Trial"
 
 
 def tag_list(words: Any) -> str:
@@ -41,7 +45,9 @@ def dump_history(history: History | None) -> str | None:
     return _dump(history) if history else None
 
 
-def to_rows(glidein: Glidein) -> Rows:
+def to_rows(glidein: Glidein, time: int) -> Rows:
+    from factory_collector.diagnose.blame import trial_of  # Queries load this module too, and must start quickly.
+
     outcomes, findings = glidein.count_outcomes(), glidein.count_findings()
     worst = next((group for group in group_nodes(glidein) if not group.example.is_healthy), None)
     values = {
@@ -49,6 +55,7 @@ def to_rows(glidein: Glidein) -> Rows:
         "entry": glidein.entry,
         "frontend": glidein.frontend,
         "state": glidein.history.state if glidein.history else None,
+        "time": time,
         "tags": tag_list([*outcomes, *findings, *([TROUBLE_TAG] if worst else [])]),
         "node_count": len(glidein.nodes),
         "outcomes": json.dumps(outcomes, sort_keys=True),
@@ -60,7 +67,7 @@ def to_rows(glidein: Glidein) -> Rows:
         "history": dump_history(glidein.history),
         "details": _dump(glidein, _OWN_GLIDEIN_COLUMNS),
     }
-    return Rows(values, [_run_row(run) for run in glidein.nodes])
+    return Rows(values, [_run_row(run) for run in glidein.nodes], trial_of(glidein, time))
 
 
 def _run_row(run: NodeRun) -> tuple[Any, ...]:

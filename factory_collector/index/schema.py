@@ -34,6 +34,7 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             parts INTEGER NOT NULL,  -- which of stdout, stderr and the folder it had
             logs TEXT NOT NULL,  -- present, removed or none
             history TEXT,  -- JSON
+            trial_id INTEGER,  -- may name one that is gone: their ids are never used twice
             details TEXT NOT NULL,  -- JSON: the fields that no query filters on
             UNIQUE (directory_id, job)
         )""",
@@ -82,6 +83,44 @@ MIGRATIONS: Sequence[Sequence[str]] = (
            BEGIN INSERT OR IGNORE INTO stale_days VALUES (new.entry, new.time - new.time % 86400); END""",
         """CREATE TRIGGER glidein_deleted AFTER DELETE ON glideins
            BEGIN INSERT OR IGNORE INTO stale_days VALUES (old.entry, old.time - old.time % 86400); END""",
+        # The host history. Nothing in it depends on a glidein's row.
+        """CREATE TABLE trials (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            entry TEXT NOT NULL, job TEXT NOT NULL, started INTEGER NOT NULL,
+            alone INTEGER NOT NULL, failures INTEGER NOT NULL,
+            UNIQUE (entry, started, job)
+        )""",
+        """CREATE TABLE sightings (
+            trial_id INTEGER NOT NULL REFERENCES trials ON DELETE CASCADE,
+            host TEXT NOT NULL, name TEXT NOT NULL, scheduler_name TEXT, result TEXT NOT NULL,
+            cause TEXT,  -- of every failure, and of nothing else
+            cause_key TEXT NOT NULL, others INTEGER NOT NULL, others_failed INTEGER NOT NULL, in_crowd INTEGER NOT NULL,
+            PRIMARY KEY (trial_id, host)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX sightings_by_host ON sightings (host)",
+        """CREATE TABLE host_notes (
+            id INTEGER PRIMARY KEY, entry TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL,
+            kind TEXT NOT NULL, text TEXT NOT NULL, author TEXT NOT NULL, until INTEGER
+        )""",
+        "CREATE INDEX host_notes_by_host ON host_notes (host)",
+        "CREATE TABLE sites (entry TEXT PRIMARY KEY, site TEXT NOT NULL) WITHOUT ROWID",
+        # What host_judging.py makes of that history.
+        """CREATE TABLE standings (
+            site TEXT, host TEXT, name TEXT, scheduler_name TEXT, state TEXT, since INTEGER, marked_until INTEGER,
+            was_bad INTEGER, runs INTEGER, failures INTEGER, kinds TEXT, cause TEXT, first_seen INTEGER,
+            last_seen INTEGER, first_failure INTEGER, last_failure INTEGER, glideins TEXT, note TEXT,
+            PRIMARY KEY (site, host)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX standings_by_host ON standings (host)",
+        """CREATE INDEX standings_in_doubt ON standings (site, host, state, since, marked_until)
+           WHERE state != 'good' OR marked_until""",
+        """CREATE TABLE incidents (
+            entry TEXT, hour INTEGER, cause_key TEXT, cause TEXT, first INTEGER, last INTEGER, hosts TEXT, jobs TEXT
+        )""",
+        "CREATE INDEX incidents_by_hour ON incidents (hour, entry)",
+        "CREATE TABLE stale_hours (entry TEXT, hour INTEGER, PRIMARY KEY (entry, hour)) WITHOUT ROWID",
+        "CREATE TABLE stale_hosts (entry TEXT, host TEXT, PRIMARY KEY (entry, host)) WITHOUT ROWID",
+        "CREATE TABLE judged_by AS SELECT 0 AS rules",
     ),
 )
 

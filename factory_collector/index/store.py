@@ -9,6 +9,7 @@ from typing import NamedTuple
 from factory_collector.diagnose.model import Rule
 from factory_collector.discover.tree import JobFiles, Part, job_number
 from factory_collector.index.database import Connection
+from factory_collector.index.host_store import delete_trial, save_trial
 from factory_collector.index.rows import RUN_COLUMNS, Rows
 
 _KNOWN = "SELECT job, id, time, fingerprint, unreadable, parts, logs, history FROM glideins"
@@ -56,14 +57,19 @@ def known_directories(connection: Connection, root: Path) -> list[Path]:
     return [path for path in paths if path.is_relative_to(root)]
 
 
-def save_glidein(connection: Connection, files: JobFiles, rows: Rows, fingerprint: str, time: int) -> None:
+def save_glidein(connection: Connection, files: JobFiles, rows: Rows, fingerprint: str) -> None:
     """Store a glidein in place of any earlier reading of it."""
     directory_id = _add_directory(connection, files.directory)
-    connection.execute("DELETE FROM glideins WHERE directory_id = ? AND job = ?", (directory_id, files.job))
+    same_job = "FROM glideins WHERE directory_id = ? AND job = ?", (directory_id, files.job)
+    earlier = connection.execute(f"SELECT trial_id, time, logs {same_job[0]}", same_job[1]).fetchone()
+    # An id that was given out again is another glidein, and the hosts keep what the first one showed.
+    if earlier and not (earlier["logs"] == "removed" and rows.trial.started > earlier["time"]):
+        delete_trial(connection, earlier["trial_id"])
+    connection.execute(f"DELETE {same_job[0]}", same_job[1])
     values = rows.glidein | {
         "directory_id": directory_id,
         "cluster": job_number(files.job)[0],
-        "time": time,
+        "trial_id": save_trial(connection, rows.trial),
         "fingerprint": fingerprint,
         "parts": files.parts,
         "logs": "present" if files.parts else "none",

@@ -13,6 +13,7 @@ from factory_collector.discover.tree import as_text, factory_job
 from factory_collector.index import store
 from factory_collector.index.daily import sum_up_stale_days
 from factory_collector.index.database import Connection, sole_writer, transaction
+from factory_collector.index.host_judging import judge_stale_hosts
 from factory_collector.index.plan import Plan, Task
 from factory_collector.index.rows import Rows, load_history, to_rows
 from factory_collector.parallel import default_workers, in_bundles, map_in_order
@@ -39,7 +40,6 @@ class IndexReport:
 class _Reading(NamedTuple):
     task: Task
     rows: Rows
-    time: int
     problems: tuple[str, ...]
 
 
@@ -69,6 +69,7 @@ def update_index(
         if plan.tasks:
             _run_tasks(plan, report, on_progress, workers or default_workers())
         with transaction(connection):
+            judge_stale_hosts(connection)
             store.mark_logs_removed(connection, plan.removed)
             for directory, fingerprints in plan.event_logs.items():
                 store.save_event_logs(connection, directory, fingerprints)
@@ -121,13 +122,13 @@ def _read(task: Task, rules: Sequence[Rule]) -> _Reading | None:
     arrived = files.arrival() or (history and history.last_event) or 0
     # A node's clock can be far ahead, and would keep its glidein at the top of every list.
     moment = glidein.ended if glidein.ended and glidein.ended < arrived + DAY else arrived
-    return _Reading(task, to_rows(glidein), moment, glidein.all_problems)
+    return _Reading(task, to_rows(glidein, moment), glidein.all_problems)
 
 
 def _save(connection: Connection, readings: list[_Reading], report: IndexReport) -> None:
     with transaction(connection):
-        for task, rows, moment, problems in readings:
-            store.save_glidein(connection, task.files, rows, task.fingerprint, moment)
+        for task, rows, problems in readings:
+            store.save_glidein(connection, task.files, rows, task.fingerprint)
             report.indexed += 1
             report.nodes += len(rows.runs)
             report.problems += (f"{task.files.entry}/{task.files.job}: {problem}" for problem in problems)

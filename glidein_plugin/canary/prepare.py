@@ -11,6 +11,7 @@ from pathlib import Path
 from glidein_plugin.check.description import Description, split_list
 from glidein_plugin.check.submit_file import QUEUE, describe_file
 from glidein_plugin.errors import InputError
+from glidein_plugin.extra_arguments import SPELLINGS
 from glidein_plugin.files import TEMPLATES, read_text
 from glidein_plugin.names import NODES_FOLDER, STARTUP_SCRIPT
 
@@ -24,7 +25,6 @@ _FACTORY_VALUES = {
     "GRID_RESOURCE_OPTIONS": "",
 }
 _CREDENTIALS = ("GLIDEIN_REMOTE_USERNAME", "GLIDEIN_PROJECT_ID", "GLIDEIN_RSL")
-_SCHEDULER_OPTIONS = ("batch_extra_submit_args", "MY.BatchExtraSubmitArgs", "MY.remote_BatchExtraSubmitArgs")
 _SIZE_OPTION = re.compile(r"(?<![\w-])(?:-[Nnt] ?\d\S*|--(?:nodes|ntasks|time)[= ]\S+|(?:nodes|select|walltime)=\S+)")
 _ENVIRONMENT = re.compile(r"\$ENV\((\w+)(?::([^)]*))?\)")
 
@@ -101,7 +101,7 @@ def _fill_environment(entry_file: Path, text: str) -> str:
 
 def _refuse_hidden_request(entry_file: Path, job: Description, extra: Sequence[str]) -> None:
     """The scheduler's own options win over those that a trial can lower."""
-    for key in _SCHEDULER_OPTIONS:
+    for key in SPELLINGS:
         replaced = any(key.removeprefix("MY.").lower() in command.lower() for command in extra)
         if not replaced and (option := _SIZE_OPTION.search(job.value(key))):
             raise InputError(

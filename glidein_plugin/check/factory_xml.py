@@ -48,8 +48,7 @@ class _Entry:
 
 def check_factory_xml(path: Path, text: str) -> list[EntryReport]:
     """Check every entry of a file, and of the ``config.d`` beside it, whose entries replace those of one name."""
-    roots = [_parse(path, text)]
-    roots += [_parse(part, read_text(part)) for part in sorted((path.parent / "config.d").glob("*.xml"))]
+    roots = _with_config_d(path, text)
     entries = {entry.name: entry for root in roots for entry in _entries(root)}
     if not entries and roots[0].tag != "glidein":
         raise InputError(f"{path}: holds no <entry>; give the factory's XML, or a file from its config.d")
@@ -61,6 +60,24 @@ def check_factory_xml(path: Path, text: str) -> list[EntryReport]:
         fault = Fault(Effect.LOST, "global submit_attrs never reach a job; move the lines into each entry")
         reports.append(EntryReport("(global)", True, (fault,)))
     return reports
+
+
+def submit_attrs_by_entry(path: Path, text: str) -> dict[str, list[tuple[str, str]]]:
+    """An entry set goes by its alias, as its log directory does."""
+    return {
+        entry.name.partition("/")[0]: _submit_attrs(entry)
+        for root in _with_config_d(path, text)
+        for entry in _entries(root)
+    }
+
+
+def _submit_attrs(entry: _Entry) -> list[tuple[str, str]]:
+    return [(attr.get("name", ""), attr.get("value", "All")) for attr in entry.element.findall(_SUBMIT_ATTRS)]
+
+
+def _with_config_d(path: Path, text: str) -> list[ElementTree.Element]:
+    parts = sorted((path.parent / "config.d").glob("*.xml"))
+    return [_parse(path, text), *(_parse(part, read_text(part)) for part in parts)]
 
 
 def _parse(path: Path, text: str) -> ElementTree.Element:
@@ -93,7 +110,7 @@ def _check_entry(entry: _Entry, directory: Path, global_attrs: list[ElementTree.
     own = _FACTORY_LINES | {"Grid_Resource": f"{entry.grid_type} host"}
     if entry.grid_type == "condor":
         own |= {"+TransferOutput": '""', "x509userproxy": "$ENV(X509_USER_PROXY:)"}
-    added = [(attr.get("name", ""), attr.get("value", "All")) for attr in attrs]
+    added = _submit_attrs(entry)
     lines = [f"{name} = {value}" for name, value in (*own.items(), *added) if name and value != "##PRINT_KEY_ONLY##"]
     try:
         job = Description("\n".join(lines) + "\n", directory)

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from factory_collector.demo import run_demo_glidein
+from tests.collector.indexed import Site
 
 FAULTS = {"node002": "scratch"}
 
@@ -49,3 +50,8 @@ def copy_job(entry, job, into=None):
 def block(name, content=None, packed=None):
     body = base64.encodebytes(gzip.compress(content) if packed is None else packed)
     return name.encode() + b"\n======== gzip | uuencode =============\nbegin-base64 644 -\n" + body + b"====\n"
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path / "hosts.sqlite")

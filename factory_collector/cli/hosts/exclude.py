@@ -1,0 +1,145 @@
+"""``glidein-logs hosts exclude`` and ``hosts filter``. They only print: no configuration is changed."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from factory_collector.cli.hosts.options import expiry_option, site_option
+from factory_collector.cli.options import db_option
+from factory_collector.cli.output import one_line, say, warn
+from factory_collector.diagnose.standing import HostState
+from factory_collector.index.database import open_index
+from factory_collector.index.host_lookup import entries_by_site
+from factory_collector.parse.host_file import hosts_in, without_hosts
+from factory_collector.query.exclusion import MOST_PERCENT, Exclusion, markdown_table, names_of, slurm_list
+from factory_collector.query.hosts import find_site, list_hosts, site_of_hosts
+from glidein_plugin.entry import format_commands
+from glidein_plugin.errors import InputError, printable
+from glidein_plugin.extra_arguments import ExtraArguments, read_extra_arguments
+from glidein_plugin.files import read_input
+from glidein_plugin.hostlist import fold_hosts, short_name
+
+_ENTRY_FORMATS = ("xml", "yaml", "submit")
+
+
+def _percent(_context: click.Context, _parameter: click.Parameter, typed: str) -> float:
+    try:
+        if 1 <= (percent := float(typed.strip().removesuffix("%"))) <= 100 or (
+            typed.endswith("%") and 0 <= percent < 1
+        ):
+            return percent
+    except ValueError:
+        pass
+    raise click.BadParameter(f"{typed!r} is not a percentage such as 25 or 0.5%")
+
+
+_share_option = click.option(
+    "--max-share",
+    "most_percent",
+    default=f"{MOST_PERCENT:g}",
+    callback=_percent,
+    metavar="PERCENT",
+    show_default=True,
+    help="Refuse to exclude more of the site's hosts than this.",
+)
+
+
+@click.command("exclude")
+@site_option
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["range", "slurm", *_ENTRY_FORMATS, "profile", "markdown"]),
+    default="range",
+    show_default=True,
+    help="slurm is the value for sbatch --exclude, xml the entry's submit_attr line, profile the key skip_hosts.",
+)
+@click.option("--nodes", metavar="FILE", help="The site's current nodes, as from: sinfo -h -o %N. - is standard input.")
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The factory's XML or the entry's job.condor, whose extra submit arguments are kept.",
+)
+@_share_option
+@expiry_option
+@db_option
+def exclude_command(
+    site: str | None, form: str, nodes: str | None, config: Path | None, most_percent: float, expiry_days: int, db: Path
+) -> None:
+    """Print a site's bad hosts, in the form in which they are to be excluded."""
+    if config and form not in _ENTRY_FORMATS:
+        raise click.UsageError("--config goes with --format xml, yaml or submit")
+    with open_index(db) as connection:
+        if form == "markdown":
+            sites = [find_site(connection, site)] if site else []
+            bad = list_hosts(connection, sites, states=[HostState.BAD], expiry_days=expiry_days)
+            say(markdown_table(bad, int(time.time())))
+            return
+        name = site_of_hosts(connection, site)
+        exclusion = Exclusion(name, list_hosts(connection, [name], expiry_days=expiry_days), warn)
+        entries = entries_by_site(connection)[name]
+    if nodes:
+        exclusion.read_nodes(read_input(nodes), nodes)
+    names = exclusion.spelled()
+    exclusion.check_share(names, most_percent)
+    if not names:
+        warn(f"there is no bad host to exclude at {name}")
+    elif not nodes and form in ("slurm", *_ENTRY_FORMATS):
+        warn(
+            "without --nodes these names are unchecked, and one that Slurm does not know makes sbatch refuse every job"
+        )
+    if form in _ENTRY_FORMATS:
+        named = [entry for entry in entries if site in (entry, f"entry_{entry}") and site != name]
+        _print_entry_lines(exclusion, names, named or entries, config, form)
+    elif form == "profile":
+        say(f"skip_hosts: {json.dumps(fold_hosts(names))}")
+    else:
+        say(slurm_list(names) if form == "slurm" else fold_hosts(names))
+
+
+def _print_entry_lines(
+    exclusion: Exclusion, names: list[str], entries: list[str], config: Path | None, form: str
+) -> None:
+    if not config:
+        warn("this replaces the entry's own extra submit arguments, if it has any; --config keeps them")
+    present = read_extra_arguments(config, entries) if config else {entries[0]: ExtraArguments()}
+    merged = {
+        entry: arguments.excluding(slurm_list([*names, *exclusion.kept_from(arguments.excluded)]))
+        for entry, arguments in present.items()
+    }
+    for entry, arguments in merged.items():
+        if len(merged) > 1:
+            say(f"<!-- {one_line(entry).replace('--', '- -')} -->" if form == "xml" else f"# {one_line(entry)}")
+        if arguments.text:
+            sys.stdout.write(format_commands(arguments.command, form))
+        elif present[entry].text:
+            warn(f"{entry} needs no extra submit arguments any more; remove its {arguments.name} line")
+
+
+@click.command("filter")
+@click.argument("file")
+@site_option
+@_share_option
+@expiry_option
+@db_option
+def filter_command(file: str, site: str | None, most_percent: float, expiry_days: int, db: Path) -> None:
+    """Print a host file, such as $PBS_NODEFILE, without the bad hosts. - is standard input."""
+    text = read_input(file)
+    if not (listed := hosts_in(text, ())):
+        raise InputError(f"{file} names no host")
+    with open_index(db) as connection:
+        name = site_of_hosts(connection, site, listed)
+        exclusion = Exclusion(name, list_hosts(connection, [name], expiry_days=expiry_days), warn)
+    known = exclusion.known
+    listed = hosts_in(text, known)
+    removed = {name for host in exclusion.bad for name in names_of(host)}.intersection(listed)
+    if removed == listed.keys():
+        raise InputError(f"every host in {file} is bad, so none would be left")
+    exclusion.check_share(removed, most_percent, also_there=map(short_name, listed))
+    for line in without_hosts(text, removed, known):
+        sys.stdout.write((printable(line) if sys.stdout.isatty() else line) + "\n")
+    if removed:
+        warn(f"left out: {fold_hosts(removed)}")

@@ -1,0 +1,145 @@
+"""The host history as JSON Lines, to keep elsewhere or to take to another index. docs/formats.md describes it."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal
+
+import pydantic
+from pydantic import Field
+
+from factory_collector.diagnose.blame import Result, Sighting, Trial
+from factory_collector.diagnose.evidence import clean, clean_or_none
+from factory_collector.diagnose.standing import Note, NoteKind
+from factory_collector.index import host_lookup, host_store
+from factory_collector.index.database import Connection
+from glidein_plugin.errors import InputError
+from glidein_plugin.hostlist import short_name
+
+FORMAT = 1
+_NAME = "glidein-nodelogs host history"
+
+_Time = Annotated[int, Field(ge=0, lt=2 * 10**11)]
+_Count = Annotated[int, Field(ge=0, lt=10**9)]
+_Word = Annotated[str, Field(min_length=1, max_length=2000)]
+_Entry = Annotated[str, Field(pattern=r"^[^/]*$")]
+
+
+class _Header(pydantic.BaseModel):
+    type: Literal["glidein-nodelogs host history"]
+    format: int
+
+
+class _Site(pydantic.BaseModel):
+    type: Literal["site"]
+    entry: _Entry
+    site: _Word
+
+
+class _Note(pydantic.BaseModel):
+    type: Literal["note"]
+    entry: _Entry
+    host: _Word
+    time: _Time
+    kind: NoteKind
+    text: str = ""
+    author: str = ""
+    until: _Time | None = None
+
+
+class _Host(pydantic.BaseModel):
+    name: _Word
+    result: Result
+    scheduler_name: str | None = None
+    cause: str | None = None
+    cause_key: str = ""
+    others: _Count = 0
+    others_failed: _Count = 0
+    in_crowd: bool = False
+
+    def sighting(self) -> Sighting:
+        own = Sighting(short_name(self.name), self.name, self.scheduler_name, str(self.result))
+        if not own.failed:
+            return own
+        cause = clean_or_none(self.cause) or own.result
+        return Sighting(*own[:4], cause, clean(self.cause_key), self.others, self.others_failed, self.in_crowd)
+
+
+class _Glidein(pydantic.BaseModel):
+    type: Literal["glidein"]
+    entry: _Entry
+    job: Annotated[str, Field(pattern=r"^[0-9]+\.[0-9]+$")]
+    started: _Time
+    alone: bool = False
+    hosts: list[_Host]
+
+
+class _End(pydantic.BaseModel):
+    type: Literal["end"]
+
+
+_Record = _Header | _Site | _Note | _Glidein | _End
+_RECORD: pydantic.TypeAdapter[_Record] = pydantic.TypeAdapter(Annotated[_Record, Field(discriminator="type")])
+
+
+def export_lines(connection: Connection) -> Iterator[str]:
+    """Call it within a transaction, so that all lines are of one moment."""
+    yield json.dumps({"type": _NAME, "format": FORMAT})
+    for entry, site in host_lookup.declared_sites(connection).items():
+        yield json.dumps({"type": "site", "entry": entry, "site": site})
+    for note in host_lookup.all_notes(connection):
+        yield json.dumps({"type": "note"} | note._asdict())
+    for trial in host_lookup.all_trials(connection):
+        hosts = [
+            {key: value for key, value in each._asdict().items() if value and key != "host"} for each in trial.sightings
+        ]
+        yield json.dumps({"type": "glidein", **dict(zip(Trial._fields[:4], trial, strict=False)), "hosts": hosts})
+    yield json.dumps({"type": "end"})
+
+
+def import_lines(connection: Connection, lines: Iterable[str], source: str) -> Counter[str]:
+    """Add what the index lacks, and count it by type. Call it within a transaction, which an error must undo."""
+    added: Counter[str] = Counter()
+    record = None
+    for number, line in enumerate(lines, 1):
+        # Exports can be joined, and the second one's byte order mark comes along.
+        if not (line := line.lstrip("\ufeff").strip()):
+            continue
+        between_exports = record is None or isinstance(record, _End)
+        record = _parse(line, f"{source}: line {number}")
+        if between_exports != isinstance(record, _Header):
+            what = "not the start of an export of 'glidein-logs hosts'" if between_exports else "the export is cut off"
+            raise InputError(f"{source}: line {number}: {what}")
+        if isinstance(record, _Header) and record.format > FORMAT:
+            raise InputError(f"{source} has format {record.format}, which is newer than this release; upgrade it")
+        if isinstance(record, _Site | _Note | _Glidein):
+            added[record.type if _add(connection, record) else "known"] += 1
+    if not isinstance(record, _End):
+        raise InputError(f"{source} {'is cut off: its last line is missing' if record else 'is empty'}")
+    return added
+
+
+def _parse(line: str, place: str) -> _Record:
+    try:
+        return _RECORD.validate_json(line)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"][1:]))
+        raise InputError(f"{place}: {f'{key}: ' if key else ''}{first['msg'][:200]}") from None
+
+
+def _add(connection: Connection, record: _Site | _Note | _Glidein) -> bool:
+    """What the index already holds wins."""
+    if isinstance(record, _Site):
+        if is_new := record.entry not in host_lookup.declared_sites(connection):
+            host_store.move_entry(connection, record.entry, record.site)
+    elif isinstance(record, _Note):
+        note = Note(**record.model_dump(exclude={"type"}, mode="json"))._replace(host=short_name(record.host))
+        if is_new := not host_store.has_note(connection, note):
+            host_store.save_notes(connection, [note])
+    else:
+        sightings = {each.host: each for each in map(_Host.sighting, record.hosts)}
+        trial = Trial(record.entry, record.job, record.started, record.alone, tuple(sightings.values()))
+        if is_new := host_store.find_trial(connection, trial) is None:
+            host_store.save_trial(connection, trial)
+    return is_new

@@ -1,0 +1,73 @@
+"""An entry's extra arguments for sbatch, and the --exclude among them."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from glidein_plugin.errors import InputError
+from glidein_plugin.files import read_text
+from glidein_plugin.hostlist import expand_hosts
+
+COMMAND = "batch_extra_submit_args"
+# Behind a CE that takes remote_ attributes, that spelling wins. So does an attribute over the command.
+SPELLINGS = ("MY.remote_BatchExtraSubmitArgs", "MY.BatchExtraSubmitArgs", "BatchExtraSubmitArgs", COMMAND)
+
+# blahp turns a backslash and an n into a new line, where another #SBATCH may follow.
+_EXCLUDE = re.compile(r"""(?:^|\s+)(?:--exclude[= ]\s*|-x\s*)(?:\\?["'])?(?P<hosts>[^\s"'\\]*)(?:\\?["'])?""")
+
+
+class ExtraArguments(NamedTuple):
+    """The submit command as the entry spells it, and its value without the quotes of an attribute."""
+
+    name: str = COMMAND
+    text: str = ""
+
+    @classmethod
+    def of(cls, commands: list[tuple[str, str]]) -> "ExtraArguments":
+        by_spelling = {re.sub(r"^\+", "my.", name.lower()): (name, value.strip()) for name, value in commands}
+        name, value = next((by_spelling[key] for key in map(str.lower, SPELLINGS) if key in by_spelling), (COMMAND, ""))
+        if not cls(name).is_attribute:
+            return cls(name, value)
+        if not re.fullmatch(r'"(?:[^"\\]|\\.)*"', value):
+            raise InputError(f"{name} is not a quoted string, so nothing can be merged into it: {value}")
+        return cls(name, value[1:-1])
+
+    @property
+    def is_attribute(self) -> bool:
+        return self.name.lower().startswith(("+", "my."))
+
+    @property
+    def command(self) -> dict[str, str]:
+        return {self.name: f'"{self.text}"' if self.is_attribute else self.text}
+
+    @property
+    def excluded(self) -> list[str]:
+        lists = [match["hosts"] for match in _EXCLUDE.finditer(self.text)]
+        if odd := next((hosts for hosts in lists if hosts and not expand_hosts(hosts)), None):
+            raise InputError(f"{self.name} excludes {odd}, which is not a list of hosts; merge the two by hand")
+        # Of several, sbatch obeys only the last.
+        return list(expand_hosts(lists[-1])) if lists else []
+
+    def excluding(self, hosts: str) -> "ExtraArguments":
+        """Return the same arguments with this one --exclude, or with none."""
+        rest = _EXCLUDE.sub("", self.text).strip()
+        prefix, rest = ("#SBATCH", rest.removeprefix("#SBATCH")) if rest.startswith("#SBATCH") else ("", rest)
+        # At the front, where no comment can swallow it.
+        words = [word for word in (hosts and f"--exclude={hosts}", rest.strip()) if word]
+        return self._replace(text=" ".join([prefix, *words]).strip() if words else "")
+
+
+def read_extra_arguments(path: Path, entries: list[str]) -> dict[str, ExtraArguments]:
+    """Return those of these entries in a factory's XML, or those of a submit file."""
+    from glidein_plugin.check.factory_xml import submit_attrs_by_entry
+    from glidein_plugin.check.submit_file import describe_file
+
+    text = read_text(path)
+    if not text.lstrip().startswith("<"):
+        job = describe_file(path, text)
+        given = [(name.replace("MY.", "+"), value) for name in SPELLINGS if (value := job.raw(name)) is not None]
+        return {entries[0]: ExtraArguments.of(given)}
+    attrs = submit_attrs_by_entry(path, text)
+    if found := {entry: ExtraArguments.of(attrs[entry]) for entry in entries if entry in attrs}:
+        return found
+    raise InputError(f"{path} has no entry named {' or '.join(entries)}")
