@@ -1,5 +1,6 @@
 """Site profiles: the checked configuration from which a launcher is rendered."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import pydantic
 from pydantic import Field
 
 from glidein_plugin.files import TEMPLATES, read_text
+from glidein_plugin.hostlist import MOST_HOSTS, expand_hosts, short_name
 
 SHELL_CODE_KEYS = ("setup", "node_setup")
 FANOUTS_OF_KEY = {
@@ -20,6 +22,10 @@ FANOUTS_OF_KEY = {
 }
 _OPTION_KEYS = ("srun_options", "mpiexec_options", "ssh_options")
 _DAY = 86400
+# A comma or a space inside brackets does not end an item.
+_HOST_ITEM = re.compile(r"(?:\[[^\[\]]*\]|[^\s,])+")
+# Digits alone are no name: they are what is left of a range that was torn apart.
+_HOST = re.compile(r"\d+(\.\d+){3}|(?=[\w-]*[a-z])[a-z0-9][\w.-]{0,254}", re.ASCII | re.IGNORECASE)
 
 
 def fanout_names() -> list[str]:
@@ -37,6 +43,13 @@ def _check_bash(code: str) -> None:
             raise ValueError("is not valid bash: " + checked.stderr.splitlines()[0].partition(": ")[2])
 
 
+def _expand_item(item: str) -> tuple[str, ...]:
+    hosts = expand_hosts(re.sub(r"\s*([\[\],])\s*", r"\1", item))
+    if not hosts or not all(map(_HOST.fullmatch, hosts)):
+        raise ValueError(f"{item!r} is not a host name, or a range such as nid[003,007-009] of up to {MOST_HOSTS}")
+    return hosts
+
+
 class Profile(pydantic.BaseModel):
     """One site's settings. docs/profiles.md explains each."""
 
@@ -49,6 +62,7 @@ class Profile(pydantic.BaseModel):
     mpiexec_options: tuple[str, ...] = ()
     ssh_options: tuple[str, ...] = ()
     hostfile: str = ""
+    skip_hosts: tuple[str, ...] = ()
     wrapper: tuple[str, ...] = ()
     setup: str = ""
     node_setup: str = ""
@@ -105,6 +119,23 @@ class Profile(pydantic.BaseModel):
         if words and (not words[0] or " -" in words[0]):
             raise ValueError("the first item must be the program alone; give each option an item of its own")
         return words
+
+    @pydantic.field_validator("skip_hosts", mode="before")
+    @classmethod
+    def _one_line_or_a_list(cls, value: object) -> object:
+        if isinstance(value, list):
+            return [item for item in value if item is not None]
+        return [value] if isinstance(value, str) else value
+
+    @pydantic.field_validator("skip_hosts")
+    @classmethod
+    def _expand_to_short_names(cls, lines: tuple[str, ...]) -> tuple[str, ...]:
+        hosts: dict[str, None] = {}
+        for item in _HOST_ITEM.findall(",".join(lines)):
+            hosts.update(dict.fromkeys(map(short_name, _expand_item(item))))
+            if len(hosts) > MOST_HOSTS:
+                raise ValueError(f"names more than {MOST_HOSTS} hosts")
+        return tuple(hosts)
 
     @pydantic.field_validator(*SHELL_CODE_KEYS, mode="before")
     @classmethod

@@ -1,6 +1,7 @@
 """Reads a site profile from YAML, and explains what is wrong with it."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_origin
@@ -11,6 +12,8 @@ from glidein_plugin.errors import InputError
 from glidein_plugin.files import TEMPLATES, read_text
 from glidein_plugin.profile import FANOUTS_OF_KEY, Profile, fanout_names, site_names
 from glidein_plugin.yaml_text import parse_yaml
+
+_BARE_RANGE_IN_LIST = re.compile(r"""^skip_hosts:\s*\[(?:"[^"]*"|'[^']*'|[^]["'])*\[""", re.MULTILINE)
 
 
 def load_profile(site: str, overrides: Sequence[str] = ()) -> Profile:
@@ -56,7 +59,14 @@ def _locate(site: str) -> Path:
 
 
 def _read_mapping(path: Path) -> dict[str, Any]:
-    document = parse_yaml(read_text(path), str(path))
+    text = read_text(path)
+    try:
+        document = parse_yaml(text, str(path))
+    except InputError as error:
+        if not _BARE_RANGE_IN_LIST.search(text):
+            raise
+        advice = "a range inside [...] needs quotes; or leave the outer brackets out: nid[003,007-009],nid012"
+        raise InputError(f"{error}\n{path}: skip_hosts: {advice}") from None
     if not isinstance(document, dict):
         raise InputError(f"{path}: a profile is a list of 'key: value' lines, such as 'fanout: srun'")
     return {str(key): value for key, value in document.items()}
@@ -68,6 +78,9 @@ def _parse_override(override: str) -> tuple[str, Any]:
         raise InputError(f"--set {override}: write KEY=VALUE; valid keys: {', '.join(Profile.model_fields)}")
     if key == "extends":
         raise InputError(f"--set {override}: name that site in place of the profile, or put the key into its file")
+    if key == "skip_hosts" and value.startswith("[") and value.endswith("]") and not {"'", '"'} & set(value):
+        # YAML would take a range's brackets for another list.
+        return key, value[1:-1]
     field = Profile.model_fields.get(key)
     if field and get_origin(field.annotation) is tuple and value.startswith("["):
         return key, parse_yaml(value, f"--set {key}")

@@ -24,6 +24,8 @@ _NOT_FOR_NODES = (
     "remote",
     "runs",
     "site_fan_out",
+    "skip_books",
+    "skip_task",
     "summary",
     "task",
 )

@@ -15,8 +15,9 @@ gl_fan_out() {
     gl_try_options gl_mpiexec "${gl_keep_going[@]}" "${gl_mpiexec_options[@]}"
 }
 
+# It takes its hosts from the scheduler, so the skipped ones need a rank too.
 gl_mpiexec() {
-    mpiexec -n "${#gl_hosts[@]}" "${gl_placement[@]}" "$@" "${gl_script_command[@]}"
+    mpiexec -n $((${#gl_hosts[@]} + ${#gl_skipped[@]})) "${gl_placement[@]}" "$@" "${gl_script_command[@]}"
 }
 
 gl_alert_remote_nodes() {

@@ -16,7 +16,7 @@ gl_fan_out() {
 
 # pbsdsh exits 0 whatever its task did, and does not name the host.
 gl_start_by_pbsdsh() {
-    local gl_said gl_task=(/usr/bin/env GLIDEIN_BLIND_CODE=97 "${gl_script_command[@]}" "$1" "$2")
+    local gl_said gl_task=(/usr/bin/env GLIDEIN_BLIND_CODE=97 "${gl_script_command[@]}" "${gl_positions[$1]:-$1}" "$2")
     gl_said=$(pbsdsh -n "${gl_first_slots[$1]}" -- "${gl_task[@]}" 2>&1)
     gl_shorten "$2"
     [[ $gl_said == *'exit status 97'* ]] && gl_say "record $gl_name cause=cannot see the sandbox $gl_sandbox" >&2

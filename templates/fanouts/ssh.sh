@@ -7,7 +7,7 @@ gl_fan_out() {
     local gl_index gl_script
     gl_script=$(gl_print_node_script)
     for gl_index in "${!gl_hosts[@]}"; do
-        gl_spawn gl_hold_on gl_start_by_ssh "$gl_index" "${gl_hosts[gl_index]}"
+        gl_spawn gl_hold_on gl_start_by_ssh "${gl_positions[gl_index]:-$gl_index}" "${gl_hosts[gl_index]}"
     done
     gl_wait_for_all
 }

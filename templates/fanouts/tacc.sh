@@ -10,7 +10,7 @@ gl_fan_out() {
     # shellcheck disable=SC2119
     gl_write_node_script || return
     for gl_index in "${!gl_hosts[@]}"; do
-        echo "bash $gl_private_dir/node.sh node - $gl_index"
+        echo "bash $gl_private_dir/node.sh node - ${gl_positions[gl_index]:-$gl_index}"
     done >"$gl_private_dir/lines"
     for gl_variable in $(compgen -e); do
         [[ $gl_variable != PATH && ${!gl_variable} == *[$gl_unsafe]* ]] && export -n "${gl_variable?}"
@@ -20,6 +20,8 @@ gl_fan_out() {
     # One unbound task per host, and line N for task N: the default scheduling can give one host two lines.
     export LAUNCHER_PPN=1 LAUNCHER_BIND=0 LAUNCHER_SCHED=interleaved
     export SLURM_NODELIST=${SLURM_NODELIST:-${SLURM_JOB_NODELIST-}}
+    # It takes its hosts from here. The payloads get the whole list from the node script.
+    ((${#gl_skipped[@]})) && printf -v SLURM_NODELIST %s, "${gl_hosts[@]}" && SLURM_NODELIST=${SLURM_NODELIST%,}
     export SLURM_NNODES=${#gl_hosts[@]} SLURM_NPROCS=${#gl_hosts[@]}
     "$LAUNCHER_DIR/paramrun"
 }

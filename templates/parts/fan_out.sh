@@ -22,6 +22,7 @@ gl_start_fan_out() {
     umask "$gl_umask"
     gl_node_command=(/bin/bash -c "$gl_bootstrap" "$gl_self" --as-node "$gl_sandbox" "$gl_work_dir" "$gl_launch"
         "$gl_expected_runs")
+    [[ -n $gl_skipping && -z $gl_here_only ]] && gl_node_command+=(--skipping)
     # Each word gets a prefix: to srun and mpiexec, a lone ":" anywhere starts another program.
     for gl_each in "${gl_payload[@]}"; do
         gl_node_command+=("=$gl_each")

@@ -8,6 +8,7 @@ gl_run_head() {
     gl_list_hosts
     ((${#gl_hosts[@]})) || gl_run_here_only "no allocation of the expected kind was found"
     gl_expected_runs=${#gl_hosts[@]}
+    gl_begin_skipping
     gl_messages_file=$gl_folder/$gl_messages_prefix$gl_launch
     if ! { gl_claim "$gl_launch_file" && gl_begin_launch "$gl_fanout" && gl_claim "$gl_messages_file"; }; then
         rm -f -- "$gl_launch_file" 2>/dev/null
@@ -17,8 +18,15 @@ gl_run_head() {
     gl_write_opening_line
     gl_share_self
     gl_supervise_fan_out 2>/dev/null
+    # The nodes' own names may be listed, which only they know.
+    if [[ -n $gl_skipping && -z $gl_stop_reason ]] && ! gl_some_node_started && gl_all_are_skipped; then
+        gl_skip_none "every host is in skip_hosts"
+        gl_record_skipping
+        gl_supervise_fan_out 2>/dev/null
+    fi
     if [[ -z $gl_stop_reason$gl_here_only ]] && ! gl_some_node_started; then
         gl_run_here_only "$gl_fanout started no node"
+        [[ -z $gl_skipping ]] || gl_spare_head
         gl_supervise_fan_out 2>/dev/null
     fi
     gl_finish_head

@@ -1,12 +1,13 @@
 # The bookkeeping of one launch, done by the head or by the elected task.
 
-# Fills in the claimed launch record.
+# Fills in the claimed launch record. A listed task takes "expected" for the last line of this.
 gl_begin_launch() {
     gl_make_folder
     gl_make_room_for_attempt
     gl_begin_record "$gl_launch_file" "site=$gl_site" "fanout=$1" "launcher=$gl_version" "head=$gl_host" \
         "batch_job=$gl_batch_job" "started=$gl_launched" "deadline=$gl_deadline" "runs=$gl_expected_runs" \
-        "heartbeat=$gl_heartbeat_seconds" "grace=$gl_grace_seconds" "expected=${gl_hosts[*]}"
+        "heartbeat=$gl_heartbeat_seconds" "grace=$gl_grace_seconds" ${gl_skip_state:+"skip_hosts=$gl_skip_state"} \
+        ${gl_skipping:+"skipped=${gl_skipped[*]}"} "expected=${gl_hosts[*]}"
 }
 
 gl_do_lead_chores() {
@@ -24,6 +25,7 @@ gl_end_launch() {
     [[ -d $gl_folder ]] || gl_make_folder
     gl_fit_folder "$gl_total_bytes"
     gl_scan_runs
+    [[ -z $gl_keeps_skip_books ]] || gl_end_skipping
     gl_choose_representative
     gl_exit_code=${gl_of["$gl_representative exit_code"]}
     [[ $gl_exit_code =~ ^[0-9]+$ ]] || gl_exit_code=1

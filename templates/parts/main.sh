@@ -22,6 +22,7 @@ gl_act_as_node() {
     local gl_each
     gl_role=node gl_sandbox=$1 gl_work_dir=$2 gl_folder=$1/$gl_nodes_folder gl_expected_runs=$4 gl_payload=()
     for gl_each in "${@:5}"; do
+        [[ $gl_each == --skipping ]] && gl_skipping=1 && continue
         gl_payload+=("${gl_each#=}")
     done
     gl_trap_signals node
@@ -29,7 +30,11 @@ gl_act_as_node() {
     gl_identify_node
     gl_shorten "$gl_host"
     gl_node=$gl_name
-    gl_run_node
+    if [[ -n $gl_skipping ]] && gl_is_listed "$gl_host" "$gl_alias"; then
+        gl_leave_mark
+    else
+        gl_run_node
+    fi
     gl_leave
 }
 

@@ -5,6 +5,7 @@ gl_runs=()
 
 gl_scan_runs() {
     local gl_file gl_each gl_key gl_line
+    [[ -z $gl_skipping ]] || gl_read_marks
     for gl_file in "$gl_folder/$gl_record_prefix"*; do
         gl_each=${gl_file##*/"$gl_record_prefix"}
         [[ -z ${gl_of["$gl_each ended"]} ]] || continue

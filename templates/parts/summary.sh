@@ -106,6 +106,12 @@ gl_print_summary() {
         gl_print_group "$gl_ending" "${gl_members[@]}"
     done
     ((${#gl_absent[@]} == 0)) || gl_print_group "never started" "${gl_absent[@]}"
+    gl_members=()
+    for gl_each in "${gl_skipped[@]}"; do
+        gl_shorten "$gl_each"
+        gl_members+=("$gl_name")
+    done
+    ((${#gl_members[@]} == 0)) || gl_print_group "skipped (skip_hosts)" "${gl_members[@]}"
     gl_print_folded_messages
 }
 

@@ -5,10 +5,12 @@
 # kill all of them when one fails.
 gl_run_task() {
     gl_join_launch
+    ((${#gl_skip_hosts[@]} == 0)) || gl_leave_if_skipped
     gl_claim "$gl_launch_file" && gl_leads=1
     gl_find_deadline
     if [[ -n $gl_leads ]]; then
         gl_list_task_hosts
+        gl_begin_skipping
         gl_begin_launch "site $gl_site_fanout"
         gl_write_opening_line
     fi
@@ -38,7 +40,7 @@ gl_join_launch() {
     gl_name_launch "$gl_stem"
     while gl_read_record "$gl_launch_file"; do
         [[ -n ${gl_field[ended]} ]] || ((gl_now - gl_field[alive] > 5 * gl_heartbeat_seconds + 5)) || break
-        gl_number=$((gl_number + 1))
+        gl_number=$((gl_number + 1)) gl_skipped_before=${gl_field[skipped]}
         gl_name_launch "$gl_stem-$gl_number"
     done
     # Under PBS only the first host may know the others, so let its task be the one to claim the launch.
@@ -52,7 +54,7 @@ gl_stand_by() {
     while [[ -z $gl_stop_reason ]]; do
         gl_read_record "$gl_launch_file" && gl_alive=${gl_field[alive]}
         [[ -n ${gl_field[ended]} ]] && break
-        if ((gl_now - gl_alive >= gl_silence_seconds)) && gl_other_tasks_are_over; then
+        if ((gl_now - gl_alive >= gl_silence_seconds)) && gl_take_over_skipping && gl_other_tasks_are_over; then
             gl_status=0
             break
         fi

@@ -84,9 +84,9 @@ class Allocation:
         wait_for(lambda: (self.path / "code").exists() and (self.path / "code").read_text(), "the launcher to end", 150)
         return int((self.path / "code").read_text())
 
-    def wait_until_printed(self, word):
+    def wait_until_printed(self, word, count=3):
         def printed():
-            return sum(word in path.read_text() for path in self.nodes.glob("_condor_stdout.*")) == 3
+            return sum(word in path.read_text() for path in self.nodes.glob("_condor_stdout.*")) == count
 
         wait_for(printed, f"all nodes to print {word!r}", 150)
 
