@@ -1,8 +1,8 @@
-"""Timing whole processes, and filling an index to a size that no test tree has."""
+"""Timing whole processes."""
 
 import contextlib
+import os
 import resource
-import sqlite3
 import statistics
 import subprocess
 import sys
@@ -71,22 +71,7 @@ def median_seconds(
     return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
-def inflate_index(path: Path, runs: int) -> None:
-    """Repeat an index's glideins into the past under other ids, as glideins whose logs have been removed."""
-    with contextlib.closing(sqlite3.connect(path)) as db, db:
-        (last_id,), (have,) = (
-            db.execute(f"SELECT {what}").fetchone() for what in ("max(id) FROM glideins", "count(*) FROM runs")
-        )
-        for copy in range(1, -(-runs // have)):
-            shift = copy * 1_000_000
-            changed = {
-                "id": f"id + {shift}",
-                "glidein_id": f"glidein_id + {shift}",
-                "cluster": f"cluster + {shift}",
-                "job": f"(cluster + {shift}) || '.0'",
-                "time": f"time - {copy * 86400}",
-                "logs": "'removed'",
-            }
-            for table, key in (("glideins", "id"), ("runs", "glidein_id")):
-                columns = [changed.get(row[1], row[1]) for row in db.execute(f"PRAGMA table_info({table})")]
-                db.execute(f"INSERT INTO {table} SELECT {', '.join(columns)} FROM {table} WHERE {key} <= {last_id}")
+def run_from_bytecode(work: Path) -> None:
+    """As in an installation."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(work / "bytecode")

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 NEEDLE = "quuxinator"
-START = 1_790_000_000
+START = int(time.time()) - 86400
 _VARIANTS = 40
 # Enough different words that the logs compress about as well, and as fast, as real ones.
 _LETTERS = random.Random(0)
@@ -110,7 +110,7 @@ def grow_tree(root: Path, node_logs: int) -> None:
     for cluster, size in enumerate(sizes, 1):
         entry = root / "user_fe" / "glidein_bench" / f"entry_{'HPC' if size > 1 else 'Grid'}{cluster % 10}"
         entry.mkdir(parents=True, exist_ok=True)
-        started = START + cluster * 60
+        started = START + cluster * 80000 // len(sizes)
         nodes = {
             f"nid{n:05}": failing if rng.random() < 0.02 else rng.choice(healthy) for n in rng.sample(range(5000), size)
         }

@@ -14,9 +14,9 @@ EXPIRY_DAYS = 14
 FORGOTTEN_AFTER = 60 * DAY
 FOR_EVER = 2**53
 
-_BAD_POINTS, _LEAST_POINTS, _POINTS_WHEN_RECOVERED = 7, -4, 2
+_BAD_POINTS, _LEAST_POINTS, _POINTS_WHEN_RECOVERED = 11, -6, 5
 _FAILURES_IN_A_ROW = 5
-_GOOD_RUNS, _MOST_GOOD_RUNS = 3, 10
+_GOOD_RUNS, _MOST_GOOD_RUNS = 3, 12
 _SHOWN_GLIDEINS = 5
 
 
@@ -94,7 +94,7 @@ def points_for(sighting: Sighting) -> int:
     if not sighting.others or sighting.in_incident:
         return 0
     share = sighting.others_failed / sighting.others
-    return 3 if share <= 0.05 else 2 if share <= 0.125 else 1
+    return 5 if share <= 0.05 else 3 if share <= 0.125 else 1
 
 
 @dataclass

@@ -13,6 +13,7 @@ from glidein_plugin.errors import InputError
 Connection = sqlite3.Connection
 DB_VARIABLE = "GLIDEIN_LOGS_DB"
 _LOCK_SECONDS = 120
+_CACHE_KILOBYTES = 48 << 10
 
 
 def data_directory() -> Path:
@@ -38,6 +39,8 @@ def open_index(path: Path, *, create: bool = False) -> Iterator[Connection]:
             if schema_version(connection, str(path)) < len(MIGRATIONS):
                 migrate(connection, str(path))
             connection.execute("PRAGMA foreign_keys = ON")
+            # A writer whose changes outgrow the cache locks readers out until it commits.
+            connection.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
             yield connection
     except sqlite3.Error as error:
         raise InputError(f"cannot use the index {path}: {error}") from error

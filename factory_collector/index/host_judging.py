@@ -33,8 +33,8 @@ def judge_stale_hosts(connection: Connection) -> None:
         for first, end in _spans(row["hour"] for row in rows):
             _judge_lone_failures(connection, entry, first, end)
             _gather_incidents(connection, entry, first, end)
-    stale = "SELECT DISTINCT host, coalesce(site, entry) FROM stale_hosts LEFT JOIN sites USING (entry) ORDER BY 1, 2"
-    for host, site in connection.execute(stale):
+    stale = "SELECT DISTINCT coalesce(site, entry), host FROM stale_hosts LEFT JOIN sites USING (entry) ORDER BY 1, 2"
+    for site, host in connection.execute(stale):
         ledger = Ledger(host)
         for event in (events := host_events(connection, site, host)):
             ledger.add(event)
@@ -48,10 +48,8 @@ def judge_stale_hosts(connection: Connection) -> None:
 def _mark_all_stale(connection: Connection) -> None:
     connection.execute("UPDATE judged_by SET rules = ?", (RULES_VERSION,))
     connection.execute(f"INSERT OR IGNORE INTO stale_hours SELECT entry, started - started % {HOUR} FROM trials")
-    connection.execute(
-        """INSERT OR IGNORE INTO stale_hosts
-           SELECT entry, host FROM trials JOIN sightings ON trial_id = id UNION SELECT entry, host FROM host_notes"""
-    )
+    connection.execute("INSERT OR IGNORE INTO stale_hosts SELECT at_entry, host FROM sightings")
+    connection.execute("INSERT OR IGNORE INTO stale_hosts SELECT entry, host FROM host_notes")
 
 
 def _spans(hours: Iterable[int]) -> Iterator[tuple[int, int]]:

@@ -12,7 +12,9 @@ from factory_collector.index.database import Connection
 
 SIGHTING_COLUMNS = ", ".join(Sighting._fields)
 _NOTE_COLUMNS = ", ".join(Note._fields)
-_AT_SITE = "LEFT JOIN sites USING (entry) WHERE host = ? AND coalesce(site, entry) = ?"
+_ENTRIES_OF_SITE = (
+    "SELECT entry FROM sites WHERE site = ?2 UNION ALL SELECT ?2 WHERE ?2 NOT IN (SELECT entry FROM sites)"
+)
 
 
 class IncidentPiece(NamedTuple):
@@ -30,11 +32,14 @@ class IncidentPiece(NamedTuple):
 
 def host_events(connection: Connection, site: str, host: str) -> list[HostRun | Note]:
     runs = connection.execute(
-        f"""SELECT started, entry, job, {SIGHTING_COLUMNS} FROM sightings CROSS JOIN trials ON id = trial_id {_AT_SITE}
-            ORDER BY started, entry, length(job), job""",
+        f"""SELECT started, entry, job, {SIGHTING_COLUMNS} FROM sightings CROSS JOIN trials ON id = trial_id
+            WHERE host = ?1 AND at_entry IN ({_ENTRIES_OF_SITE}) ORDER BY started, entry, length(job), job""",
         (host, site),
     )
-    notes = connection.execute(f"SELECT {_NOTE_COLUMNS} FROM host_notes {_AT_SITE} ORDER BY time, id", (host, site))
+    notes = connection.execute(
+        f"SELECT {_NOTE_COLUMNS} FROM host_notes WHERE host = ?1 AND entry IN ({_ENTRIES_OF_SITE}) ORDER BY time, id",
+        (host, site),
+    )
     return in_order(
         (HostRun(row[0], row[1], row[2], Sighting(*row[3:])) for row in runs), (Note(*row) for row in notes)
     )

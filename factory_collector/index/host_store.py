@@ -7,7 +7,7 @@ from factory_collector.diagnose.model import HOUR
 from factory_collector.diagnose.standing import Note
 from factory_collector.index.database import Connection
 
-_SIGHTING_VALUES = ", ".join("?" * (len(Sighting._fields) + 1))
+_SIGHTING_VALUES = ", ".join("?" * (len(Sighting._fields) + 2))
 
 
 def find_trial(connection: Connection, trial: Trial) -> int | None:
@@ -25,7 +25,7 @@ def save_trial(connection: Connection, trial: Trial) -> int | None:
         "INSERT INTO trials (entry, job, started, alone, failures) VALUES (?, ?, ?, ?, ?)",
         (*trial[:4], sum(sighting.failed for sighting in trial.sightings)),
     ).lastrowid
-    rows = ((trial_id, *sighting) for sighting in trial.sightings)
+    rows = ((trial_id, trial.entry, *sighting) for sighting in trial.sightings)
     connection.executemany(f"INSERT INTO sightings VALUES ({_SIGHTING_VALUES})", rows)
     _mark_stale(connection, trial_id)
     return trial_id
@@ -78,7 +78,7 @@ def move_entry(connection: Connection, entry: str, site: str | None) -> None:
         connection.execute("INSERT INTO sites VALUES (?, ?)", (entry, site))
     connection.execute(
         """INSERT OR IGNORE INTO stale_hosts
-           SELECT entry, host FROM trials JOIN sightings ON trial_id = id WHERE entry = ?1
+           SELECT at_entry, host FROM sightings WHERE at_entry = ?1
            UNION SELECT entry, host FROM host_notes WHERE entry = ?1
            UNION SELECT its.entry, host FROM standings, (SELECT entry FROM sites WHERE site = ?2 UNION SELECT ?2) its
                  WHERE site = ?2""",

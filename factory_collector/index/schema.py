@@ -92,18 +92,20 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         )""",
         """CREATE TABLE sightings (
             trial_id INTEGER NOT NULL REFERENCES trials ON DELETE CASCADE,
+            at_entry TEXT NOT NULL,  -- the trial's, so that a host's runs lie together
             host TEXT NOT NULL, name TEXT NOT NULL, scheduler_name TEXT, result TEXT NOT NULL,
             cause TEXT,  -- of every failure, and of nothing else
             cause_key TEXT NOT NULL, others INTEGER NOT NULL, others_failed INTEGER NOT NULL, in_crowd INTEGER NOT NULL,
-            PRIMARY KEY (trial_id, host)
+            PRIMARY KEY (at_entry, host, trial_id)
         ) WITHOUT ROWID""",
-        "CREATE INDEX sightings_by_host ON sightings (host)",
+        "CREATE INDEX sightings_by_trial ON sightings (trial_id)",
         """CREATE TABLE host_notes (
             id INTEGER PRIMARY KEY, entry TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL,
             kind TEXT NOT NULL, text TEXT NOT NULL, author TEXT NOT NULL, until INTEGER
         )""",
         "CREATE INDEX host_notes_by_host ON host_notes (host)",
         "CREATE TABLE sites (entry TEXT PRIMARY KEY, site TEXT NOT NULL) WITHOUT ROWID",
+        "CREATE INDEX sites_by_name ON sites (site)",
         # What host_judging.py makes of that history.
         """CREATE TABLE standings (
             site TEXT, host TEXT, name TEXT, scheduler_name TEXT, state TEXT, since INTEGER, marked_until INTEGER,

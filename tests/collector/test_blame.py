@@ -36,13 +36,14 @@ def states_after(site, pattern):
 @pytest.mark.parametrize(
     ("pattern", "states"),
     [
-        ("F...", "sssg"),
+        ("F.....", "sssssg"),
+        ("...F...", "gggsssg"),
         ("FFFFF...", "ssbbbbbr"),
         ("FFF...F...", "ssbbbrssss"),
         ("FFF...FF", "ssbbbrsb"),
         ("......FFFF", "ggggggsssb"),
         ("F.F.F.......", "ssssbbbbbrrr"),
-        ("F....F....F....F", "sssggsssggsssggs"),
+        ("F.....F.....F", "sssssgsssssgs"),
     ],
 )
 def test_the_state_after_each_run(site, pattern, states):
