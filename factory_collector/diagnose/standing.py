@@ -1,5 +1,6 @@
 """From a host's runs and its operators' notes to its state. docs/hosts.md gives the rules."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -59,7 +60,10 @@ class HostRun(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """A host after its last run or note. ``state`` rests on what happened at ``since``, and has yet to be expired."""
+    """A host after its last run or note. ``state`` rests on what happened at ``since``, and has yet to be expired.
+
+    ``kinds`` and ``glideins`` are JSON lists.
+    """
 
     name: str
     scheduler_name: str | None
@@ -201,14 +205,13 @@ class Ledger:
             was_bad=self.was_bad,
             runs=len(runs),
             failures=len(failures),
-            kinds=" ".join(kind for kind in KINDS if any(run.sighting.result == kind for run in recent)),
+            kinds=json.dumps([kind for kind in KINDS if any(run.sighting.result == kind for run in recent)]),
             cause=failures[-1].sighting.cause if failures else None,
             first_seen=runs[0].time if runs else None,
             last_seen=runs[-1].time if runs else None,
             first_failure=failures[0].time if failures else None,
             last_failure=failures[-1].time if failures else None,
-            # An entry is a directory's name, so it holds no slash.
-            glideins="/".join(f"{run.entry}/{run.job}" for run in reversed(recent)),
+            glideins=json.dumps([f"{run.entry}/{run.job}" for run in reversed(recent)]),
             note=": ".join(filter(None, (note.kind, note.text))) if note else None,
         )
 

@@ -12,6 +12,7 @@ from factory_collector.index.database import Connection
 
 SIGHTING_COLUMNS = ", ".join(Sighting._fields)
 _NOTE_COLUMNS = ", ".join(Note._fields)
+_NOTEWORTHY = "(state != 'good' OR marked_until) AND (since >= ? OR marked_until)"
 _ENTRIES_OF_SITE = (
     "SELECT entry FROM sites WHERE site = ?2 UNION ALL SELECT ?2 WHERE ?2 NOT IN (SELECT entry FROM sites)"
 )
@@ -59,12 +60,28 @@ def standings(
     source = "standings"
     if noteworthy_since is not None:
         source += " INDEXED BY standings_in_doubt"
-        conditions += " AND (state != 'good' OR marked_until) AND (since >= ? OR marked_until)"
+        conditions += f" AND {_NOTEWORTHY}"
         values.append(noteworthy_since)
     cursor = connection.cursor()
     cursor.row_factory = None
     query = f"SELECT * FROM {source} WHERE {conditions} ORDER BY site, host LIMIT ? OFFSET ?"
     return ((row[0], row[1], Standing._make(row[2:])) for row in cursor.execute(query, [*values, limit, offset]))
+
+
+def surely_good_as_json(connection: Connection, sites: Collection[str], noteworthy_since: int) -> Iterator[str]:
+    """Yield the documents of the other hosts. SQLite writes them four times as fast, and they can be 100,000."""
+    conditions, values = _among(sites, ())
+    times = ", ".join(
+        f"'{key}', strftime('%Y-%m-%dT%H:%M:%SZ', {key}, 'unixepoch')"
+        for key in ("first_seen", "last_seen", "first_failure", "last_failure")
+    )
+    query = f"""SELECT json_object(
+                    'site', site, 'host', host, 'name', name, 'state', 'good', 'marked', json('false'),
+                    'expired', json(iif(state = 'bad', 'true', 'false')), 'expires', NULL, 'runs', runs,
+                    'failures', failures, 'kinds', json(kinds), 'cause', cause, {times},
+                    'glideins', json(glideins), 'note', note
+                ) FROM standings WHERE {conditions} AND NOT ({_NOTEWORTHY}) ORDER BY site, host"""
+    return (text for (text,) in connection.execute(query, [*values, noteworthy_since]))
 
 
 def _among(sites: Collection[str], hosts: Collection[str]) -> tuple[str, list[object]]:

@@ -1,5 +1,6 @@
 """The hosts of each site as they stand now, and one host's history."""
 
+import json
 import time
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -33,12 +34,15 @@ class Host(NamedTuple):
     @property
     def glideins(self) -> list[str]:
         """The latest in which it failed, as ENTRY/JOB."""
-        words = self.standing.glideins.split("/")
-        return [f"{entry}/{job}" for entry, job in zip(words[::2], words[1::2], strict=False)]
+        return list(json.loads(self.standing.glideins))
+
+    @property
+    def kinds(self) -> list[str]:
+        return list(json.loads(self.standing.kinds))
 
     @property
     def trouble(self) -> str:
-        kinds = [kind.replace("_", " ") for kind in self.standing.kinds.split()]
+        kinds = [kind.replace("_", " ") for kind in self.kinds]
         return ", ".join([*(["marked"] if self.marked else []), *kinds, *(["expired"] if self.expired else [])])
 
     @property
@@ -141,15 +145,27 @@ def host_document(host: Host) -> Document:
         "expires": iso_time(host.expires),
         "runs": standing.runs,
         "failures": standing.failures,
-        "kinds": standing.kinds.split(),
+        "kinds": host.kinds,
         "cause": standing.cause,
         "first_seen": iso_time(standing.first_seen),
         "last_seen": iso_time(standing.last_seen),
         "first_failure": iso_time(standing.first_failure),
         "last_failure": iso_time(standing.last_failure),
-        "glideins": host.glideins if standing.glideins else [],
+        "glideins": host.glideins,
         "note": standing.note,
     }
+
+
+def all_hosts_as_json(connection: Connection, sites: Collection[str], expiry_days: int) -> list[str]:
+    """Return every host's ``host_document`` as text, the worst first."""
+    now, expiry = int(time.time()), expiry_days * DAY
+    in_doubt = with_states(host_lookup.standings(connection, sites, noteworthy_since=now - 2 * expiry), now, expiry)
+    good = host_lookup.surely_good_as_json(connection, sites, now - 2 * expiry)
+    return [
+        *(json.dumps(host_document(host)) for host in sorted(in_doubt, key=lambda host: _RANKS[host.state])),
+        # SQLite leaves characters as they are, and a terminal acts on some.
+        *(text if text.isascii() else json.dumps(json.loads(text)) for text in good),
+    ]
 
 
 def step_document(step: Step) -> Document:

@@ -118,7 +118,7 @@ def test_one_black_hole_does_not_excuse_another(site):
 def test_the_kind_of_trouble(site, fields, kinds):
     site.run(*[runs_on(FOUR, ["n1"], **fields)] * 5)
     (host,) = site.hosts(hosts=["n1"])
-    assert (host.state, host.standing.kinds, host.standing.runs) == ("bad" if kinds else "good", kinds, 5)
+    assert (host.state, "".join(host.kinds), host.standing.runs) == ("bad" if kinds else "good", kinds, 5)
 
 
 def test_a_removal_blames_no_node_that_had_not_started_and_excuses_none_that_had_failed(site):

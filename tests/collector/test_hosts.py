@@ -12,6 +12,7 @@ from tests.collector.indexed import Site, runs_on
 from tests.helpers import logs
 
 FOUR = ["n1", "n2", "n3", "n4"]
+EVERY_STATE = [f"--state={state}" for state in ("good", "suspect", "bad", "recovered")]
 
 
 @pytest.fixture
@@ -43,6 +44,14 @@ def test_the_list_gives_state_counts_kind_dates_and_glideins(site):
     assert "n2" in site.command("--all").stdout
     assert listed(site, "--expire-days", 7, "--state", "suspect")["HPC", "n1"]["expired"]
     assert site.command("--state", "recovered", "--json", code=1).stdout == "[]\n"
+
+
+def test_the_quick_way_to_list_all_gives_the_same_documents(site):
+    site.run(runs_on(["Kn\u00f6ten\u009b.edu", "n2"]))
+    site.command("clear", "n3", "-m", 'a "note"')
+    for days in ("14", "1"):
+        assert listed(site, "--expire-days", days) == listed(site, "--expire-days", days, *EVERY_STATE)
+    assert site.command("--json").stdout.isascii()
 
 
 def test_show_says_what_each_failure_was_judged_against(site):

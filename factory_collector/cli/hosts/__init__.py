@@ -1,5 +1,6 @@
 """``glidein-logs hosts``. Without a subcommand it lists the hosts."""
 
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -17,7 +18,7 @@ from factory_collector.diagnose.model import DAY
 from factory_collector.diagnose.standing import HostState
 from factory_collector.index.database import open_index, transaction
 from factory_collector.index.host_lookup import count_hosts
-from factory_collector.query.hosts import Host, find_site, host_document, list_hosts
+from factory_collector.query.hosts import Host, all_hosts_as_json, find_site, host_document, list_hosts
 from factory_collector.query.incidents import list_incidents
 from factory_collector.query.wording import count
 
@@ -76,6 +77,8 @@ def hosts(
         context.default_map = {context.invoked_subcommand: {"expiry_days": expiry_days}}
         return 0
     names = expand_ranges(ranges, "--host")
+    if form == "json" and not (states or names):
+        return _print_all_as_json(db, sites, expiry_days)
     is_overview = form == "text" and not (everything or states or names)
     with open_index(db) as connection, transaction(connection, write=False):
         chosen = [find_site(connection, site) for site in sites]
@@ -98,6 +101,15 @@ def hosts(
             say(f"and {len(incidents) - _INCIDENTS} more; 'hosts incidents' lists them")
         _suggest(found)
     return 0 if total else 1
+
+
+def _print_all_as_json(db: Path, sites: tuple[str, ...], expiry_days: int) -> int:
+    with open_index(db) as connection, transaction(connection, write=False):
+        documents = all_hosts_as_json(connection, [find_site(connection, site) for site in sites], expiry_days)
+    if not documents:
+        warn("no host matches")
+    sys.stdout.writelines(("[", ",\n".join(documents), "]\n"))
+    return 0 if documents else 1
 
 
 def _print_overview(found: list[Host], total: int) -> None:
