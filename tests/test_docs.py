@@ -18,7 +18,7 @@ from tests.helpers import REPO
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 DOCS = "\n".join(page.read_text() for page in PAGES)
-STAGES = ["discover", "parse", "diagnose", "index", "query", "cli"]
+STAGES = ["discover", "parse", "diagnose", "index", "query", "web", "cli"]
 
 
 def commands(group):

@@ -11,7 +11,8 @@ from factory_collector.cli.options import db_option
 from factory_collector.cli.output import one_line, print_json, say, shorten, warn
 from factory_collector.diagnose.model import UNKNOWN
 from factory_collector.diagnose.node_logs import parse_log_type
-from factory_collector.query.compare import DEFAULT_LOGS, Comparison, LogDifference, compare_logs
+from factory_collector.index.database import open_index
+from factory_collector.query.compare import DEFAULT_LOGS, Comparison, compare_logs, comparison_document
 from factory_collector.query.documents import Document
 from factory_collector.query.jobs import find_job
 from factory_collector.query.logs import find_node, find_run
@@ -46,12 +47,10 @@ def diff(
         raise InputError("all nodes of this glidein wrote into one file, so their lines cannot be told apart")
     run = find_run(glidein, sources.node)
     siblings = [Sibling(glidein.job, find_node(found, name)) for name in against]
-    siblings = siblings or choose_siblings(found, glidein, run, db, warn)
+    siblings = siblings or choose_siblings(found, glidein, run, lambda: open_index(db), warn)
     comparison = compare_logs(sources, [sibling.sources for sibling in siblings], types, warn)
     if form == "json":
-        compared = [{"job": sibling.job, "node": sibling.sources.node} for sibling in siblings]
-        own = {"job": glidein.job, "entry": glidein.entry, "node": run.node, "compared_with": compared}
-        print_json(own | {"logs": list(map(_document, comparison.differences)), "absent": comparison.absent})
+        print_json(comparison_document(glidein, run, siblings, comparison))
     elif form == "csv":
         print_rows(form, _rows(comparison), ("log", "kind", "line", "times", "text"))
     else:
@@ -61,14 +60,6 @@ def diff(
         state = ", ".join([run.outcome or UNKNOWN, *run.findings])
         say(click.style(one_line(f"{run.node} ({state}), compared with {others}"), bold=True))
         _print(comparison, everything)
-
-
-def _document(difference: LogDifference) -> Document:
-    stop = difference.stopped_at
-    return vars(difference) | {
-        "only_here": list(map(vars, difference.only_here)),
-        "stopped_at": stop and stop._asdict(),
-    }
 
 
 def _rows(comparison: Comparison) -> list[Document]:

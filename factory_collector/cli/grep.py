@@ -88,7 +88,7 @@ def grep(
 def _indexed_targets(filters: Filters, db: Path) -> list[Target]:
     with open_index(db) as connection:
         found = list_searchable(connection, filters)
-    return [Target(factory_job(each.directory, each.job), *each[2:]) for each in found]
+    return [Target(factory_job(each.directory, each.job), *each[2:5]) for each in found]
 
 
 def _named_targets(jobs: tuple[str, ...], filters: Filters, db: Path) -> list[Target]:

@@ -15,6 +15,7 @@ from factory_collector.index.database import Connection, open_index
 from factory_collector.index.filters import Filters
 from factory_collector.index.lookup import Listed, list_glideins
 from factory_collector.query.documents import Document, listed_document, plain_document
+from factory_collector.query.wording import why_no_nodes
 
 _TABLE_ROWS = 50
 
@@ -86,10 +87,7 @@ def _glidein_cells(listed: Listed) -> Sequence[str]:
     if listed.worst_nodes:
         remarks.append(f"{shorten(listed.worst_nodes, 30)}: {shorten(listed.worst_cause or '', 60)}")
     elif not listed.node_count:
-        # A held glidein is removed in the end, and the reason of the hold says more.
-        incidents = sorted(history.incidents, key=lambda each: each.what == "held") if history else []
-        reasons = [*glidein.notes, *(f"{each.what}: {each.text}" for each in incidents)]
-        remarks += [shorten(reason, 90) for reason in reasons[-1:]]
+        remarks += filter(None, [shorten(why_no_nodes(glidein), 90)])
     if listed.unreadable:
         remarks.append(f"{listed.unreadable} unreadable")
     if listed.logs_removed:

@@ -11,6 +11,7 @@ from factory_collector.discover.tree import as_text
 
 CHUNK_BYTES = 1 << 20
 _LINK = "is a symbolic link, which is not followed"
+_whole_path_counts = False
 
 
 class UnreadableError(Exception):
@@ -25,11 +26,33 @@ class UnreadableError(Exception):
         return f"cannot read {as_text(self.path.name)}: {self.reason}"
 
 
+def refuse_linked_directories() -> None:
+    """From now on, this process reads only files whose whole path is free of links, as indexed paths are."""
+    global _whole_path_counts
+    _whole_path_counts = True
+
+
+def _open(path: Path | str, flags: int, folder: int | None = None) -> int:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | flags, dir_fd=folder)
+    # Asked of the open file, so that no link can be put in between the check and the read.
+    if _whole_path_counts and folder is None and _path_of(descriptor, path) != os.fspath(path):
+        os.close(descriptor)
+        raise OSError(errno.ELOOP, _LINK)
+    return descriptor
+
+
+def _path_of(descriptor: int, path: Path | str) -> str:
+    try:
+        return os.readlink(f"/proc/self/fd/{descriptor}")
+    except FileNotFoundError:
+        return os.path.realpath(path)
+
+
 @contextmanager
 def open_folder(path: Path) -> Iterator[int]:
     """Give a descriptor of a real directory, and turn any OSError into UnreadableError."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        descriptor = _open(path, os.O_DIRECTORY)
         try:
             yield descriptor
         finally:
@@ -41,7 +64,7 @@ def open_folder(path: Path) -> Iterator[int]:
 def read_chunks(path: Path) -> Iterator[bytes]:
     """Yield a regular file's bytes, up to the size that it had when it was opened. Raises UnreadableError."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor = _open(path, os.O_NONBLOCK)
         try:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
@@ -59,7 +82,7 @@ def read_chunks(path: Path) -> Iterator[bytes]:
 def read_if_small(path: str, folder: int | None = None) -> bytes | None:
     """Return a regular file of up to one chunk whole, and None for anything else."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        descriptor = _open(path, os.O_NONBLOCK, folder)
         try:
             status = os.fstat(descriptor)
             is_small = stat.S_ISREG(status.st_mode) and status.st_size <= CHUNK_BYTES

@@ -3,14 +3,16 @@
 import fcntl
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from factory_collector.index.schema import MIGRATIONS, migrate, schema_version
 from glidein_plugin.errors import InputError
 
 Connection = sqlite3.Connection
+Connect = Callable[[], AbstractContextManager[Connection]]
 DB_VARIABLE = "GLIDEIN_LOGS_DB"
 _LOCK_SECONDS = 120
 _CACHE_KILOBYTES = 48 << 10
@@ -43,6 +45,31 @@ def open_index(path: Path, *, create: bool = False) -> Iterator[Connection]:
             connection.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
             yield connection
     except sqlite3.Error as error:
+        raise InputError(f"cannot use the index {path}: {error}") from error
+
+
+class SlowQueryError(InputError):
+    """A query was stopped at its time limit."""
+
+
+@contextmanager
+def read_index(path: Path, seconds: float) -> Iterator[Connection]:
+    """Open the index for one consistent reading that takes at most ``seconds``, and changes nothing."""
+    try:
+        # Not mode=ro: where it may, SQLite should still undo the half-written transaction of a killed "index".
+        address = f"{path.absolute().as_uri()}?mode=rw"
+        with closing(sqlite3.connect(address, timeout=_LOCK_SECONDS, isolation_level=None, uri=True)) as connection:
+            connection.row_factory = sqlite3.Row
+            connection.execute("PRAGMA query_only = ON")
+            connection.execute("BEGIN")
+            if schema_version(connection, str(path)) < len(MIGRATIONS):
+                raise InputError(f"{path} is from an earlier release; run 'glidein-logs index' to bring it up to date")
+            deadline = time.monotonic() + seconds
+            connection.set_progress_handler(lambda: time.monotonic() > deadline, 500_000)
+            yield connection
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
+            raise SlowQueryError(f"the index took over {seconds:g} s to answer; choose a shorter time") from error
         raise InputError(f"cannot use the index {path}: {error}") from error
 
 

@@ -23,6 +23,7 @@ class Listed(NamedTuple):
     id: int
     glidein: Glidein
     directory: Path
+    directory_id: int
     time: int
     node_count: int
     outcomes: dict[str, int]
@@ -43,6 +44,7 @@ class Searchable(NamedTuple):
     node_count: int
     only_node: str | None
     nodes: frozenset[str] | None
+    directory_id: int
 
 
 def _listed(row: sqlite3.Row) -> Listed:
@@ -54,7 +56,7 @@ def _listed(row: sqlite3.Row) -> Listed:
         had_logs=row["logs"] != "none",
         logs_removed=row["logs"] == "removed",
         **{key: row[key] for key in ("id", "time", "node_count", "wasted_seconds", "unreadable")},
-        **{key: row[key] for key in ("worst_nodes", "worst_cause")},
+        **{key: row[key] for key in ("worst_nodes", "worst_cause", "directory_id")},
     )
 
 
@@ -62,13 +64,15 @@ def find_jobs(connection: Connection, cluster: int) -> list[Listed]:
     return [_listed(row) for row in connection.execute(f"{_SELECT} WHERE cluster = ? ORDER BY entry, job", (cluster,))]
 
 
-def list_glideins(connection: Connection, filters: Filters, limit: int | None = None) -> Iterator[Listed]:
+def list_glideins(
+    connection: Connection, filters: Filters, limit: int | None = None, offset: int = 0
+) -> Iterator[Listed]:
     """Yield glideins, newest first."""
     condition, values = filters.for_glideins()
     # The inner query needs only the index on time, however many glideins it has to pass over.
-    chosen = f"SELECT id FROM glideins WHERE {condition} {_NEWEST_FIRST} LIMIT ?"
+    chosen = f"SELECT id FROM glideins WHERE {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
     query = f"{_SELECT} WHERE glideins.id IN ({chosen}) {_NEWEST_FIRST}"
-    return map(_listed, connection.execute(query, [*values, limit or -1]))
+    return map(_listed, connection.execute(query, [*values, limit or -1, offset]))
 
 
 def with_nodes(connection: Connection, listed: Listed) -> Glidein:
@@ -76,7 +80,7 @@ def with_nodes(connection: Connection, listed: Listed) -> Glidein:
     return replace(listed.glidein, nodes=tuple(map(to_run, rows)))
 
 
-def list_searchable(connection: Connection, filters: Filters) -> list[Searchable]:
+def list_searchable(connection: Connection, filters: Filters, limit: int = -1, offset: int = 0) -> list[Searchable]:
     """Return the glideins to search, newest first."""
     condition, values = filters.for_glideins()
     on_runs, run_values = filters.for_runs()
@@ -85,12 +89,15 @@ def list_searchable(connection: Connection, filters: Filters) -> list[Searchable
         f"""SELECT directory_id, job, node_count,
                    (SELECT node FROM runs WHERE glidein_id = glideins.id AND position = 0 AND node_count = 1),
                    {nodes if filters.chooses_nodes else "NULL"}
-            FROM glideins WHERE logs = 'present' AND {condition} {_NEWEST_FIRST}""",
-        [*run_values, *values],
+            FROM glideins INDEXED BY glideins_to_search
+            WHERE logs = 'present' AND {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?""",
+        [*run_values, *values, limit, offset],
     ).fetchall()
     paths = {id_: Path(os.fsdecode(path)) for id_, path in connection.execute("SELECT id, path FROM directories")}
     return [
-        Searchable(paths[directory], job, count, only, None if chosen is None else frozenset(json.loads(chosen)))
+        Searchable(
+            paths[directory], job, count, only, None if chosen is None else frozenset(json.loads(chosen)), directory
+        )
         for directory, job, count, only, chosen in rows
     ]
 
@@ -114,6 +121,20 @@ def names_in_use(connection: Connection, column: str) -> list[str]:
     assert column in ("entry", "frontend")
     newest = f"SELECT {column} FROM glideins ORDER BY time DESC LIMIT 50000"
     return [name for (name,) in connection.execute(f"SELECT DISTINCT {column} FROM ({newest}) ORDER BY 1") if name]
+
+
+def last_indexed(connection: Connection) -> int | None:
+    """Return when ``index`` last finished a tree."""
+    moment: int | None = connection.execute("SELECT max(indexed_at) FROM trees").fetchone()[0]
+    return moment
+
+
+def time_span(connection: Connection) -> tuple[int, int] | None:
+    """Return the times of the oldest glidein and of the newest."""
+    first, last = connection.execute(
+        "SELECT (SELECT min(time) FROM glideins), (SELECT max(time) FROM glideins)"
+    ).fetchone()
+    return None if first is None else (first, last)
 
 
 def jobs_starting_with(connection: Connection, prefix: str, limit: int) -> list[str]:

@@ -42,6 +42,7 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         "CREATE INDEX glideins_by_time ON glideins (time, cluster, entry, job, frontend, state, tags)",
         "CREATE INDEX glideins_by_entry ON glideins (entry, time)",
         "CREATE INDEX glideins_with_logs ON glideins (directory_id) WHERE logs = 'present'",
+        "CREATE INDEX glideins_to_search ON glideins (time, cluster, entry, job) WHERE logs = 'present'",
         """CREATE TABLE runs (
             glidein_id INTEGER NOT NULL REFERENCES glideins ON DELETE CASCADE,
             position INTEGER NOT NULL,

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from factory_collector.index.daily import cause_sums, glidein_sums
@@ -65,6 +65,16 @@ def summarise_entries(connection: Connection, filters: Filters) -> list[EntrySum
             entry.wasted_seconds += wasted
             entry.last = max(entry.last, last)
     return sorted(entries.values(), key=lambda entry: (-entry.wasted_seconds, -entry.in_trouble, entry.entry))
+
+
+def outcomes_over_time(connection: Connection, filters: Filters, step: int) -> dict[int, Counter[str]]:
+    """Count the nodes by outcome for each stretch of ``step`` seconds in which a glidein ended."""
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    for source, values in glidein_sums(filters, step):
+        query = f"SELECT time - time % {step}, outcomes, sum(glideins) FROM ({source}) GROUP BY 1, 2"
+        for start, outcomes, glideins in connection.execute(query, values):
+            _add(counts[start], outcomes, glideins)
+    return dict(counts)
 
 
 @functools.lru_cache(maxsize=4096)

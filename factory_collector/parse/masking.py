@@ -1,5 +1,6 @@
 """Makes lines comparable, by masking what differs from node to node and from run to run."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -14,19 +15,32 @@ _VOLATILE = re.compile(
     | (?<=[._-])(?=[a-z\d]{0,9}[A-Z])(?=[A-Z\d]{0,9}[a-z])(?![A-Z][a-z]+\b)[A-Za-z\d]{6,10}\b
     | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
     | (?<![A-Za-z\d])(?=[a-f]{0,15}\d)[0-9a-f]{4,}(?![A-Za-z\d])
-    | (?P<kept>(?i:\b(?:code|signal|status|errno|error|http|http/1.1))[ =:]{1,3}\d{1,3}\b(?![.:/-]\d))
+    | (?P<kept>(?i:\b(?:code|signal|status|errno|error|http|http/\d\.\d))[ =:]{1,3}\d{1,3}\b(?![.:/-]\d))
     | \d+(?:[.,:/-]\d+)*
     """,
     re.VERBOSE,
 )
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _WORD = re.compile(r"[A-Za-z](?:[\w-]|\[[\d,-]+\]|\.(?=\w))*")
 
 
 def mask(text: str, hosts: Iterable[str] = ()) -> str:
     """Replace hosts, times, numbers and temporary names. Exit codes and signals stay, because they are causes."""
-    if names := {host.partition(".")[0].lower() for host in hosts} - {""}:
+    lower = text.lower()
+    if names := {name for host in hosts if (name := host.partition(".")[0].lower()) and name in lower}:
         text = _mask_hosts(text, names)
+    # Most lines differ from an earlier one only in their digits, and then the answer is known if it keeps none.
+    shape = _mask_remembered(text.encode(errors="surrogatepass").translate(_DIGITS_AS_ZERO)) if len(text) < 400 else "0"
+    return _mask_volatile(text) if "0" in shape else shape
+
+
+def _mask_volatile(text: str) -> str:
     return _VOLATILE.sub(lambda match: match["kept"] or (match["stem"] or "") + "#", text)
+
+
+@functools.lru_cache(maxsize=20000)
+def _mask_remembered(data: bytes) -> str:
+    return _mask_volatile(data.decode(errors="surrogatepass"))
 
 
 def _mask_hosts(text: str, names: set[str]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from factory_collector.parse.stretches import BASE64_LINES
 from factory_collector.parse.text import LINE_BYTES
 from glidein_plugin.errors import InputError
 
@@ -14,7 +15,6 @@ Pattern = Any
 
 _BATCH_BYTES = 1 << 18
 _OVERLAP = 4096
-_BASE64_LINES = re.compile(rb"(?:(?!====)[A-Za-z0-9+/=]++\r?(?:\n|\Z))++")
 _WORD_EDGE = re.compile(rb"\\.")
 _BLOCK_BEGINS, _BLOCK_ENDS = b"begin-base64 ", b"\n===="
 
@@ -78,7 +78,7 @@ class Batch:
                 return
             number += data.count(b"\n", counted, start)
             counted, in_block = start, self.in_block(counted, start, in_block)
-            if in_block and (encoded := _BASE64_LINES.match(data, start)):
+            if in_block and (encoded := BASE64_LINES.match(data, start)):
                 position = encoded.end()
                 continue
             end = data.find(b"\n", match.start())

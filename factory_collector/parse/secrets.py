@@ -4,7 +4,11 @@ import re
 from typing import Any
 
 REMOVED = "[removed]"
+KEY_BEGINS = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+# A key of 8,192 bits has 100. Without a limit, a mere mention of that first line would hide the rest of a log.
+KEY_LINES = 120
 
+_UNTIL_THE_END = r"(?:(?!-----END ).)*+"
 _NAMES = (
     r"(?:tokens?|secrets?|passw(?:or)?d|passphrase|_pass|(?:api|access|secret|private|s3)[_-]?key)"
     r"(?:_(?:value|base|data|string))?|authz|private_inherit|claim_?ids?|capability|x-amz-signature"
@@ -58,10 +62,12 @@ _RULES: list[tuple[tuple[str, ...], re.Pattern[str], Any]] = [
     for words, pattern, replacement in (
         (
             ("private key",),
-            r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----)(?s:.*?)(?=-----END |\Z)",
+            rf"({KEY_BEGINS}){_UNTIL_THE_END}(?:\n(?!-----END ){_UNTIL_THE_END}){{0,{KEY_LINES}}}",
             lambda match: match[1] + REMOVED + "\n" * match[0].count("\n"),
         ),
         (("private key",), r"(?m)^[A-Za-z0-9+/=]{1,76}(?=\r?\n-----END [A-Z ]{0,30}PRIVATE KEY)", REMOVED),
+        # GlideinLog holds whole files as gzip in base64, on one line.
+        (("h4si",), r"H4sI[A-Za-z0-9+/=]{16,}", REMOVED),
         (("eyj",), r"eyJ[\w-]{10,}(?:(?:\.(?:dot|minus),|\.|%2[DdEe]|%5[Ff])[\w-]+)*", REMOVED),
         (
             ("#",),

@@ -2,21 +2,27 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from factory_collector.diagnose.model import Glidein, NodeRun
 from factory_collector.diagnose.node_logs import Warn, node_logs, without_slot
 from factory_collector.diagnose.sources import NodeSources
 from factory_collector.discover.reading import UnreadableError
 from factory_collector.parse.masking import mask
+from factory_collector.parse.secretless import without_private_keys
 from factory_collector.parse.secrets import redact
 from factory_collector.parse.text import Quote, Text
+from factory_collector.query.documents import Document
+from factory_collector.query.siblings import Sibling
 
 DEFAULT_LOGS = ("stderr", "stdout", "startd", "master", "starter")
 MOST_LINES = 100000
 
 _LINE_CHARACTERS = 2000
 _WENT_ON_LINES = 3
+_ENCODED_LOG = re.compile(rb"(\nbegin-base64 [^\n]*+)((?:\n(?!====)[^\n]*+)*+)")
 _SETTING = re.compile(r"\s*([\w.#]+) ?[= ]\s*(?:\S+|\".*\"|'.*')$")
 
 
@@ -24,8 +30,16 @@ _SETTING = re.compile(r"\s*([\w.#]+) ?[= ]\s*(?:\S+|\".*\"|'.*')$")
 class Lines:
     """One type of log of one node: for each distinct masked line, its first occurrence and their number."""
 
-    first: dict[str, Quote] = field(default_factory=dict)
+    text: Text
+    first: dict[str, bytes] = field(default_factory=dict)
     times: dict[str, int] = field(default_factory=dict)
+
+    def quotes(self, shapes: Iterable[str]) -> Iterator[Quote]:
+        """The shapes are in the order of ``first``, so each is looked for behind the one before."""
+        data, offset = self.text.data + b"\n", 0
+        for shape in shapes:
+            offset = data.find(b"\n" + self.first[shape] + b"\n", offset)
+            yield Quote(self.text.line_number(offset), _shown(self.first[shape]))
 
 
 @dataclass(frozen=True)
@@ -56,8 +70,8 @@ class Comparison:
 
 
 def compare_logs(node: NodeSources, siblings: Sequence[NodeSources], types: tuple[str, ...], warn: Warn) -> Comparison:
-    hosts = [each.node for each in (node, *siblings)]
-    ours, *theirs = (_read(each, types, hosts, warn) for each in (node, *siblings))
+    shapes = _Shapes([each.node for each in (node, *siblings)])
+    ours, *theirs = (_read(each, types, shapes, warn) for each in (node, *siblings))
     order = sorted(ours, key=lambda log: next((rank for rank, name in enumerate(types) if log.startswith(name)), 0))
     differences = []
     for log in order:
@@ -70,14 +84,46 @@ def compare_logs(node: NodeSources, siblings: Sequence[NodeSources], types: tupl
     return Comparison(tuple(differences), tuple(sorted(common - set(map(without_slot, ours)))))
 
 
-def _read(node: NodeSources, types: tuple[str, ...], hosts: list[str], warn: Warn) -> dict[str, Lines]:
+def comparison_document(
+    glidein: Glidein, run: NodeRun, siblings: Sequence[Sibling], comparison: Comparison
+) -> Document:
+    logs = [
+        vars(each)
+        | {"only_here": list(map(vars, each.only_here)), "stopped_at": each.stopped_at and each.stopped_at._asdict()}
+        for each in comparison.differences
+    ]
+    compared = [{"job": sibling.job, "node": sibling.sources.node} for sibling in siblings]
+    own = {"job": glidein.job, "entry": glidein.entry, "node": run.node, "compared_with": compared}
+    return own | {"logs": logs, "absent": comparison.absent}
+
+
+class _Shapes(dict[bytes, str]):
+    """The masked form of each line. The nodes have most of their lines in common."""
+
+    def __init__(self, hosts: list[str]) -> None:
+        self._hosts = hosts
+        self._any_host = re.compile("|".join(re.escape(host.partition(".")[0].lower()) for host in hosts))
+
+    def __missing__(self, data: bytes) -> str:
+        text = _said(data)[:_LINE_CHARACTERS]
+        self[data] = shape = mask(text, self._hosts if self._any_host.search(text.lower()) else ())
+        return shape
+
+
+def _said(data: bytes) -> str:
+    return data[: 4 * _LINE_CHARACTERS].decode(errors="replace").strip()
+
+
+def _read(node: NodeSources, types: tuple[str, ...], shapes: _Shapes, warn: Warn) -> dict[str, Lines]:
     logs = {}
     room = MOST_LINES
+    if len(shapes) > MOST_LINES:
+        shapes.clear()
     try:
         for log in node_logs(node, warn, types):
-            text = Text.from_chunks(log.chunks)
-            logs[log.type] = lines = _distinct_lines(text, hosts, room)
-            room -= len(lines.first)
+            text = Text.from_chunks(without_private_keys(log.chunks))
+            logs[log.type] = lines = _distinct_lines(text, shapes, room)
+            room -= len(lines.times)
             if text.is_cut or room <= 0:
                 warn(f"the {log.type} of {node.node} is very long; only a part of it was compared")
             if room <= 0:
@@ -87,24 +133,22 @@ def _read(node: NodeSources, types: tuple[str, ...], hosts: list[str], warn: War
     return logs
 
 
-def _distinct_lines(text: Text, hosts: list[str], room: int) -> Lines:
-    lines = Lines()
-    shapes: dict[bytes, str] = {}
-    offset, encoded = 0, False
-    for data in text.data[1:].split(b"\n", 10 * MOST_LINES)[: 10 * MOST_LINES]:
-        start, offset = offset, offset + len(data) + 1
-        if data.startswith((b"begin-base64 ", b"====")):
-            encoded = data.startswith(b"b")
-        elif not data.strip() or (encoded and b" " not in data):
-            continue
-        said = data[: 4 * _LINE_CHARACTERS].decode(errors="replace").strip()
-        if data not in shapes and len(lines.first) < room:
-            shapes[data] = mask(said[:_LINE_CHARACTERS], hosts)
-        if shape := shapes.get(data):
-            if shape not in lines.first:
-                lines.first[shape] = Quote(text.line_number(start), said)
-            lines.times[shape] = lines.times.get(shape, 0) + 1
+def _distinct_lines(text: Text, shapes: _Shapes, room: int) -> Lines:
+    plain = _ENCODED_LOG.sub(_other_lines, text.data)
+    lines = Lines(text)
+    for data, times in Counter(plain.split(b"\n", 10 * MOST_LINES)[: 10 * MOST_LINES]).items():
+        if shape := shapes[data]:
+            lines.times[shape] = lines.times.get(shape, 0) + times
+            lines.first.setdefault(shape, data)
+            if len(lines.first) >= room:
+                break
     return lines
+
+
+def _other_lines(block: re.Match[bytes]) -> bytes:
+    """The scheduler can write into the middle of an encoded log."""
+    lines = block[2].split(b"\n") if b" " in block[2] else []
+    return b"\n".join([block[1], *(line for line in lines if b" " in line)])
 
 
 def _compare(log: str, ours: Lines, others: list[Lines]) -> LogDifference:
@@ -117,11 +161,8 @@ def _compare(log: str, ours: Lines, others: list[Lines]) -> LogDifference:
     def is_restless(shape: str) -> bool:
         return bool((match := _SETTING.match(shape)) and match[1] in restless)
 
-    own = [
-        OwnLine(quote.line, _shown(quote.text), ours.times[shape])
-        for shape, quote in ours.first.items()
-        if shape not in seen and not is_restless(shape)
-    ]
+    shapes = [shape for shape in ours.first if shape not in seen and not is_restless(shape)]
+    own = [OwnLine(*quote, ours.times[shape]) for shape, quote in zip(shapes, ours.quotes(shapes), strict=True)]
     stopped_at, went_on = _parting(ours, others[0], usual) if others and without_slot(log) != "starter" else (None, ())
     return LogDifference(log, tuple(own), stopped_at, went_on)
 
@@ -132,11 +173,11 @@ def _parting(ours: Lines, sibling: Lines, usual: set[str]) -> tuple[Quote | None
     stretches = [(lacking, list(run)) for lacking, run in itertools.groupby(shapes, lambda s: s not in ours.first)]
     for index, (lacking, stretch) in enumerate(stretches):
         if lacking and (len(stretch) >= _WENT_ON_LINES or index == len(stretches) - 1):
-            common = ours.first[stretches[index - 1][1][-1]] if index else None
-            went_on = tuple(_shown(sibling.first[shape].text) for shape in stretch[:_WENT_ON_LINES])
-            return common and Quote(common.line, _shown(common.text)), went_on
+            common = next(ours.quotes(stretches[index - 1][1][-1:])) if index else None
+            went_on = tuple(_shown(sibling.first[shape]) for shape in stretch[:_WENT_ON_LINES])
+            return common, went_on
     return None, ()
 
 
-def _shown(text: str) -> str:
-    return redact(text)[:_LINE_CHARACTERS]
+def _shown(data: bytes) -> str:
+    return redact(_said(data))[:_LINE_CHARACTERS]

@@ -3,19 +3,25 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from factory_collector.diagnose.model import Glidein, Rule
 from factory_collector.discover.tree import JobFiles, as_text, factory_job, job_at, list_directory
 from factory_collector.index import lookup
-from factory_collector.index.database import open_index, transaction
+from factory_collector.index.database import Connection, open_index, transaction
 from glidein_plugin.errors import InputError, NothingMatchedError
+
+if TYPE_CHECKING:
+    from factory_collector.diagnose.sources import JobSources
 
 _REFERENCE = re.compile(r"(?:(?P<entry>[^/]+)/)?(?P<cluster>[0-9]{1,12})(?:\.(?P<proc>[0-9]{1,12}))?")
 
 
-class FoundJob(NamedTuple):
+@dataclass(frozen=True)
+class FoundJob:
     """A glidein's files as they are now, and the index's reading of them where it was found there."""
 
     files: JobFiles
@@ -25,6 +31,12 @@ class FoundJob(NamedTuple):
     @property
     def logs_removed(self) -> bool:
         return self.had_logs and not self.files.parts
+
+    @cached_property
+    def sources(self) -> "JobSources":
+        from factory_collector.diagnose.sources import gather_sources
+
+        return gather_sources(self.files)
 
     def glidein(self, rules: Sequence[Rule] | None = None) -> Glidein:
         """With ``rules``, the files are read afresh."""
@@ -45,13 +57,22 @@ def find_job(reference: str, index: Path) -> FoundJob:
     if not match or (match["entry"] and os.path.lexists(reference)):
         return FoundJob(job_at(Path(reference)))
     with open_index(index) as connection, transaction(connection, write=False):
-        found = [listed for listed in lookup.find_jobs(connection, int(match["cluster"])) if _fits(listed, match)]
+        found = indexed_jobs(connection, reference)
         if not found:
             raise NothingMatchedError(f"no job {reference} in {index}; 'glidein-logs ls' lists what is indexed")
         if len(found) > 1:
             raise InputError(f"{reference} is {len(found)} glideins; name one of: {_choices(found)}")
-        (listed,) = found
-        glidein = lookup.with_nodes(connection, listed)
+        return load_job(connection, found[0])
+
+
+def indexed_jobs(connection: Connection, reference: str) -> list[lookup.Listed]:
+    """Return the glideins that a reference can mean. It is never taken for a path."""
+    match = _REFERENCE.fullmatch(reference)
+    return [each for each in lookup.find_jobs(connection, int(match["cluster"])) if _fits(each, match)] if match else []
+
+
+def load_job(connection: Connection, listed: lookup.Listed) -> FoundJob:
+    glidein = lookup.with_nodes(connection, listed)
     return FoundJob(factory_job(listed.directory, glidein.job), glidein, listed.had_logs)
 
 

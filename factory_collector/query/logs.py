@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from factory_collector.diagnose.model import Glidein, NodeRun, Outcome
 from factory_collector.diagnose.node_logs import BLOCK_OF_TYPE, STREAMS, Warn, encoded_logs, parse_log_type
-from factory_collector.diagnose.sources import NodeSources, Source, gather_sources
+from factory_collector.diagnose.sources import NodeSources, Source
 from factory_collector.discover.reading import UnreadableError
 from factory_collector.parse.text import split_lines
 from factory_collector.query.jobs import FoundJob
@@ -27,7 +27,7 @@ def find_node(job: FoundJob, wanted: str) -> NodeSources:
     if not job.files.parts:
         why = "the factory has removed the logs of" if job.logs_removed else "no logs came back for"
         raise NothingMatchedError(f"{why} job {job.files.job}; 'show' has what is known of it")
-    sources = gather_sources(job.files)
+    sources = job.sources
     exact = sources.nodes.get(wanted)
     # Tagged lines and the copy in the job's streams need no folder.
     if sources.folder_problem and not (exact and exact.stdout):

@@ -13,6 +13,7 @@ from factory_collector.discover.tree import JobFiles
 from factory_collector.parallel import in_bundles, map_in_order
 from factory_collector.parse.job_stream import own_bytes
 from factory_collector.parse.matching import Pattern, compile_pattern, search_lines
+from factory_collector.parse.secretless import search_without_secrets
 from factory_collector.query.sifting import files_that_may_match
 
 MESSAGES = "messages"
@@ -22,7 +23,10 @@ _BUNDLE_BYTES = 4 << 20
 
 @dataclass(frozen=True)
 class Search:
-    """``mode`` asks for every line, the first of each log, or one hit per log whose ``line`` is the count."""
+    """``mode`` asks for every line, the first of each log, or one hit per log whose ``line`` is the count.
+
+    ``secretless`` removes secrets from the lines, finds nothing by them, and gives no context.
+    """
 
     pattern: str
     literal: bool = False
@@ -31,6 +35,8 @@ class Search:
     before: int = 0
     after: int = 0
     mode: Literal["lines", "first", "count"] = "lines"
+    secretless: bool = False
+    lines_per_log: int | None = None
 
     def compiled(self) -> Pattern:
         return compile_pattern(self.pattern, literal=self.literal, ignore_case=self.ignore_case)
@@ -106,12 +112,15 @@ def _search_job(search: Search, target: Target, warn: Warn) -> Iterator[Hit]:
         tell(problem)
     for name, log in _logs(job, search, target, chosen, tell):
         try:
-            lines = search_lines(log.chunks, pattern, search.before, search.after)
+            if search.secretless:
+                lines = search_without_secrets(log.chunks, pattern)
+            else:
+                lines = search_lines(log.chunks, pattern, search.before, search.after)
             if search.mode == "count":
                 if count := sum(1 for _ in lines):
                     yield Hit(*label, name, log.type, log.source.name, count, b"", True)
                 continue
-            for line in itertools.islice(lines, 1 if search.mode == "first" else None):
+            for line in itertools.islice(lines, 1 if search.mode == "first" else search.lines_per_log):
                 yield Hit(*label, name, log.type, log.source.name, line.number, line.data, line.matches)
         except UnreadableError as error:
             tell(str(error))

@@ -1,13 +1,12 @@
 """Chooses the nodes that a node is compared with."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from factory_collector.diagnose.model import Glidein, NodeRun, Outcome
 from factory_collector.diagnose.node_logs import Warn
-from factory_collector.diagnose.sources import NodeSources, gather_sources
+from factory_collector.diagnose.sources import NodeSources
 from factory_collector.discover.tree import factory_job
-from factory_collector.index.database import open_index
+from factory_collector.index.database import Connect
 from factory_collector.index.lookup import healthy_neighbours, with_nodes
 from factory_collector.query.jobs import FoundJob
 from factory_collector.query.logs import find_node
@@ -24,16 +23,16 @@ class Sibling:
     sources: NodeSources
 
 
-def choose_siblings(job: FoundJob, glidein: Glidein, run: NodeRun, index: Path, warn: Warn) -> list[Sibling]:
+def choose_siblings(job: FoundJob, glidein: Glidein, run: NodeRun, connect: Connect, warn: Warn) -> list[Sibling]:
     """Healthy nodes of the same glidein, or else of the entry's glideins nearest in time, or else any others."""
-    nodes = gather_sources(job.files).nodes
+    nodes = job.sources.nodes
     others = [
         each for each in glidein.nodes if each.node != run.node and each.node in nodes and nodes[each.node].stdout
     ]
     others.sort(key=lambda each: (each.attempt != run.attempt, each.outcome != Outcome.OK, bool(each.findings)))
     if healthy := [each for each in others if each.is_healthy]:
         return [Sibling(glidein.job, nodes[each.node]) for each in healthy[:SIBLINGS]]
-    if job.indexed and (neighbours := _from_other_glideins(glidein, index)):
+    if job.indexed and (neighbours := _from_other_glideins(glidein, connect)):
         return neighbours
     if not others:
         raise NothingMatchedError(f"there is no other node with logs to compare {run.node} with; use 'cat'")
@@ -41,8 +40,8 @@ def choose_siblings(job: FoundJob, glidein: Glidein, run: NodeRun, index: Path, 
     return [Sibling(glidein.job, nodes[each.node]) for each in others[:SIBLINGS]]
 
 
-def _from_other_glideins(glidein: Glidein, index: Path) -> list[Sibling]:
-    with open_index(index) as connection:
+def _from_other_glideins(glidein: Glidein, connect: Connect) -> list[Sibling]:
+    with connect() as connection:
         listed = healthy_neighbours(connection, glidein.entry, glidein.ended or glidein.started or 0, SIBLINGS + 1)
         found = [(each, with_nodes(connection, each)) for each in listed if each.glidein.job != glidein.job]
     siblings = []

@@ -7,7 +7,7 @@ from factory_collector.diagnose.groups import Group, group_nodes
 from factory_collector.diagnose.model import UNKNOWN, Evidence, Glidein, NodeRun, Outcome
 from factory_collector.parse.secrets import redact
 from factory_collector.parse.text import QUOTE_CHARACTERS, split_lines
-from factory_collector.query.documents import iso_time
+from factory_collector.query.documents import Document, group_document, iso_time
 from factory_collector.query.jobs import FoundJob
 from factory_collector.query.logs import find_node, read_log
 from factory_collector.query.wording import count, headline, node_hours
@@ -38,6 +38,13 @@ def ticket_text(job: FoundJob, glidein: Glidein) -> str:
     if glidein.notes:
         lines += ["", "Notes:", *(f"    {note}" for note in glidein.notes)]
     return "".join(printable(redact(line)).replace("\n", "\\n") + "\n" for line in lines)
+
+
+def ticket_document(job: FoundJob, glidein: Glidein) -> Document:
+    about = {"entry": glidein.entry, "job": glidein.job, "batch_job": glidein.batch_job}
+    times = {"started": iso_time(glidein.started), "ended": iso_time(glidein.ended)}
+    groups = [group_document(group) for group in group_nodes(glidein)]
+    return {**about, **times, "groups": groups, "text": ticket_text(job, glidein)}
 
 
 def _utc(epoch: int | None) -> str | None:

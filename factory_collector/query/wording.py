@@ -26,3 +26,9 @@ def headline(glidein: Glidein) -> str:
     trouble = [f"{outcomes[outcome]} {outcome}" for outcome in TROUBLE if outcomes[outcome]]
     trouble += [f"{number} {name}" for name, number in glidein.count_findings().items() if name not in HARMLESS]
     return f"{', '.join(trouble)} of {total}" if trouble else total
+
+
+def why_no_nodes(glidein: Glidein) -> str:
+    """A held glidein is removed in the end, and the reason of the hold says more."""
+    incidents = sorted(glidein.history.incidents, key=lambda each: each.what == "held") if glidein.history else []
+    return ["", *glidein.notes, *(f"{each.what}: {each.text}" for each in incidents)][-1]

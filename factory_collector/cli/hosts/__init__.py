@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from factory_collector.cli.filters import expand_ranges
 from factory_collector.cli.formats import Form, form_options, print_rows
 from factory_collector.cli.hosts.options import complete_site, expiry_option
 from factory_collector.cli.hosts.screen import HOST_COLUMNS, print_hosts, print_incidents
@@ -20,6 +19,7 @@ from factory_collector.index.database import open_index, transaction
 from factory_collector.index.host_lookup import count_hosts
 from factory_collector.query.hosts import Host, all_hosts_as_json, find_site, host_document, list_hosts
 from factory_collector.query.incidents import list_incidents
+from factory_collector.query.typed import expand_ranges
 from factory_collector.query.wording import count
 
 _MODULES = {

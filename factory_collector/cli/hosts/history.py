@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from factory_collector.cli.filters import typed_time
 from factory_collector.cli.formats import Form, form_options, print_rows
 from factory_collector.cli.hosts.options import complete_host, expiry_option, site_option
 from factory_collector.cli.hosts.screen import print_incidents
@@ -23,6 +22,7 @@ from factory_collector.query.hosts import (
     step_document,
 )
 from factory_collector.query.incidents import incident_document, list_incidents
+from factory_collector.query.typed import typed_time
 from factory_collector.query.wording import count
 
 _STEPS = 30

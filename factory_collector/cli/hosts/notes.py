@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-from factory_collector.cli.filters import expand_ranges, typed_time
 from factory_collector.cli.hosts.options import complete_host, site_option
 from factory_collector.cli.hosts.screen import print_hosts
 from factory_collector.cli.options import db_option
@@ -22,6 +21,7 @@ from factory_collector.index.database import open_index
 from factory_collector.index.host_judging import changing_hosts
 from factory_collector.parse.secrets import redact
 from factory_collector.query.hosts import list_hosts, site_of_hosts
+from factory_collector.query.typed import expand_ranges, typed_time
 from glidein_plugin.errors import InputError, NothingMatchedError
 from glidein_plugin.hostlist import fold_hosts
 

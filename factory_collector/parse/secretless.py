@@ -1,0 +1,93 @@
+"""Whole logs without their secrets: as a stream, and as what a search may see."""
+
+import base64
+import itertools
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+
+from factory_collector.parse.blocks import DECODED_LIMIT, DamagedBlockError, decode_block
+from factory_collector.parse.matching import Line, Pattern, search_lines
+from factory_collector.parse.secrets import KEY_BEGINS, KEY_LINES, REMOVED, redact
+from factory_collector.parse.stretches import stretches, whole_lines
+
+_REMOVED = REMOVED.encode()
+_KEY_BEGINS, _KEY_ENDS = re.compile(KEY_BEGINS.encode()), b"-----END "
+_DEEPEST = 2
+_BASE64_LINE_BYTES = 57
+
+
+def redact_bytes(data: bytes) -> bytes:
+    return redact(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
+def without_private_keys(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """A key is the one secret that spans lines. After this, each line can be cleaned by itself."""
+    lines_left = 0
+    for data in whole_lines(chunks):
+        if not lines_left and b"PRIVATE KEY" not in data:
+            yield data
+            continue
+        lines = data.split(b"\n")
+        for number, line in enumerate(lines[:-1] if data.endswith(b"\n") else lines):
+            if lines_left:
+                _, end, rest = line.partition(_KEY_ENDS)
+                lines[number] = line if line.startswith(_KEY_ENDS) else _REMOVED + end + rest
+                lines_left = 0 if end else lines_left - 1
+            if b"PRIVATE KEY" in line and len(parts := _KEY_BEGINS.split(line)) > 1 and _KEY_ENDS not in parts[-1]:
+                lines_left = KEY_LINES
+        yield b"\n".join(lines)
+
+
+def without_secrets(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield a log without secrets. Its encoded logs are decoded, cleaned and encoded again."""
+    room = DECODED_LIMIT
+
+    def decoded(body: Iterable[bytes]) -> Iterator[bytes]:
+        nonlocal room
+        try:
+            for chunk in decode_block(body, max(room, 0)):
+                room -= len(chunk)
+                yield chunk
+        except DamagedBlockError:
+            return
+
+    def cleaned(chunks: Iterable[bytes], depth: int) -> Iterator[bytes]:
+        for encoded, its in itertools.groupby(stretches(without_private_keys(chunks)), lambda each: each.encoded):
+            pieces = (stretch.data for stretch in its)
+            if not encoded:
+                yield from map(redact_bytes, pieces)
+            elif depth < _DEEPEST and room > 0:
+                yield from _encode(cleaned(decoded(pieces), depth + 1))
+            else:
+                yield _REMOVED + b"\n"
+
+    return cleaned(chunks, 0)
+
+
+def _encode(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    packer, pending = zlib.compressobj(wbits=31), b""
+    for chunk in chunks:
+        pending += packer.compress(chunk)
+        whole = len(pending) - len(pending) % _BASE64_LINE_BYTES
+        yield base64.encodebytes(pending[:whole])
+        pending = pending[whole:]
+    yield base64.encodebytes(pending + packer.flush())
+
+
+def search_without_secrets(chunks: Iterable[bytes], pattern: Pattern) -> Iterator[Line]:
+    """Yield the cleaned lines that match. Whether one does never depends on a secret, or it could be guessed."""
+    for line in search_lines(without_private_keys(chunks), pattern):
+        data = redact_bytes(line.data)
+        if _REMOVED not in data or _matches_between_secrets(pattern, data.split(_REMOVED)):
+            yield line._replace(data=data)
+
+
+def _matches_between_secrets(pattern: Pattern, parts: list[bytes]) -> bool:
+    # A pattern can ask whether the character beside its match is a letter, so it has to match beside both kinds.
+    for number, part in enumerate(parts):
+        befores, afters = ((b"x", b"-") if is_there else (b"",) for is_there in (number, number < len(parts) - 1))
+        sides = itertools.product(befores, afters)
+        if all(pattern.search(left + part + right, len(left), len(left + part)) for left, right in sides):
+            return True
+    return False

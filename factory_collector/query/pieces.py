@@ -1,0 +1,129 @@
+"""A piece of a log of any size, without secrets, for a page."""
+
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from factory_collector.parse.secretless import redact_bytes, without_private_keys
+from factory_collector.parse.stretches import stretches
+
+PIECE_LINES = 500
+END = 10**15
+SHOWN_CHARACTERS = 4000
+
+_PIECE_BYTES = 400_000
+# Read further than is shown, so that a secret at the cut is still recognised.
+_KEPT_BYTES = 5 * SHOWN_CHARACTERS
+
+
+class Row(NamedTuple):
+    """One line, or with ``encoded`` that many lines of base64, which are not shown."""
+
+    line: int
+    text: str
+    cut: bool = False
+    encoded: int = 0
+
+
+class Piece(NamedTuple):
+    """``earlier`` and ``later`` are the lines next to it, where there are any."""
+
+    rows: list[Row]
+    earlier: int | None
+    later: int | None
+
+
+class _Lines(NamedTuple):
+    first: int
+    total: int
+    data: bytes | None  # None for base64
+
+
+def read_piece(chunks: Iterable[bytes], line: int, before: int) -> Piece:
+    """Return the piece that has ``before`` rows ahead of ``line``. Beyond the log's end, that is its last piece."""
+    numbered = _numbered(chunks)
+    passed: deque[_Lines] = deque()
+    rows_passed = 0
+    for lines in numbered:
+        passed.append(lines)
+        if lines.first + lines.total > line:
+            break
+        rows_passed += _row_count(lines)
+        while rows_passed - _row_count(passed[0]) > PIECE_LINES:
+            rows_passed -= _row_count(passed.popleft())
+    if not passed:
+        return Piece([], None, None)
+    if line >= (end := passed[-1].first + passed[-1].total):
+        line, before = end - 1, PIECE_LINES - 1
+    behind = (each for lines in reversed(passed) for each in _single(lines, last=line - 1, backwards=True))
+    ahead = (each for lines in itertools.chain([passed[-1]], numbered) for each in _single(lines, first=line))
+    chosen = _take(behind, before)[::-1]
+    chosen += _take(ahead, PIECE_LINES - len(chosen))
+    following = next(ahead, None)
+    return Piece(_rows(chosen), chosen[0].first - 1 or None, following.first if following else None)
+
+
+def _row_count(lines: _Lines) -> int:
+    return 1 if lines.data is None else lines.total
+
+
+def _numbered(chunks: Iterable[bytes]) -> Iterator[_Lines]:
+    number = 1
+    every = stretches(_short_lines(without_private_keys(chunks)))
+    for encoded, its in itertools.groupby(every, lambda stretch: stretch.encoded):
+        if encoded:
+            total = sum(stretch.data.count(b"\n") for stretch in its)
+            yield _Lines(number, total, None)
+            number += total
+            continue
+        for stretch in its:
+            yield _Lines(number, total := stretch.data.count(b"\n"), stretch.data)
+            number += total
+
+
+def _short_lines(batches: Iterable[bytes]) -> Iterator[bytes]:
+    """End every batch with a newline, and keep very long lines from filling the memory."""
+    in_long_line = False
+    for data in batches:
+        if in_long_line:
+            _, newline, data = data.partition(b"\n")
+            in_long_line = not newline
+        if not data:
+            continue
+        if not data.endswith(b"\n"):
+            data, in_long_line = data + b"\n", True
+        if len(lines := data.split(b"\n", 30)) <= 30:
+            data = b"\n".join(line[:_KEPT_BYTES] for line in lines)
+        yield data
+
+
+def _single(lines: _Lines, first: int = 0, last: int = END, backwards: bool = False) -> Iterator[_Lines]:
+    if lines.data is None:
+        if first < lines.first + lines.total <= last + 1:
+            yield lines
+        return
+    split = lines.data.split(b"\n")
+    numbers = range(max(first, lines.first), min(last + 1, lines.first + lines.total))
+    for number in reversed(numbers) if backwards else numbers:
+        yield _Lines(number, 1, split[number - lines.first][:_KEPT_BYTES])
+
+
+def _take(lines: Iterator[_Lines], most: int) -> list[_Lines]:
+    taken, size = [], 0
+    for each in itertools.islice(lines, max(0, most)):
+        taken.append(each)
+        if (size := size + len(each.data or b"")) > _PIECE_BYTES // 2:
+            break
+    return taken
+
+
+def _rows(chosen: list[_Lines]) -> list[Row]:
+    cleaned = redact_bytes(b"\n".join(each.data or b"" for each in chosen)).split(b"\n")
+    texts = (data.removesuffix(b"\r").decode(errors="backslashreplace") for data in cleaned)
+    return [
+        Row(each.first, "", encoded=each.total)
+        if each.data is None
+        else Row(each.first, text[:SHOWN_CHARACTERS], len(text) > SHOWN_CHARACTERS or len(each.data) == _KEPT_BYTES)
+        for each, text in zip(chosen, texts, strict=True)
+    ]
