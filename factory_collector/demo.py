@@ -16,6 +16,7 @@ from glidein_plugin.render import render_launcher
 SIMULATED_GLIDEIN = TEMPLATES / "demo" / "simulated_glidein.sh"
 ENTRY = "Demo_HPC"
 JOB = "1.0"
+EARLIER_JOBS = ("0.0", "0.1")
 NODES = 16
 FAULTS = {"node003": "scratch", "node004": "scratch", "node009": "download", "node014": "crash"}
 

@@ -13,7 +13,11 @@ COMMAND = "batch_extra_submit_args"
 SPELLINGS = ("MY.remote_BatchExtraSubmitArgs", "MY.BatchExtraSubmitArgs", "BatchExtraSubmitArgs", COMMAND)
 
 # blahp turns a backslash and an n into a new line, where another #SBATCH may follow.
-_EXCLUDE = re.compile(r"""(?:^|\s+)(?:--exclude[= ]\s*|-x\s*)(?:\\?["'])?(?P<hosts>[^\s"'\\]*)(?:\\?["'])?""")
+_WORD = r"""(?:"[^"]*"|'[^']*'|(?!\\n)\S)+"""
+# Comments and other words are matched too, so that nothing inside them is taken for the option.
+_PART = re.compile(
+    rf"\s*(?:(?:--exclude[= ]\s*|-x\s*)(?P<hosts>{_WORD})|--exclude=|\\n|\#(?!SBATCH)(?:(?!\\n).)*|{_WORD})"
+)
 
 
 class ExtraArguments(NamedTuple):
@@ -30,7 +34,7 @@ class ExtraArguments(NamedTuple):
             return cls(name, value)
         if not re.fullmatch(r'"(?:[^"\\]|\\.)*"', value):
             raise InputError(f"{name} is not a quoted string, so nothing can be merged into it: {value}")
-        return cls(name, value[1:-1])
+        return cls(name, value[1:-1].replace('\\"', '"'))
 
     @property
     def is_attribute(self) -> bool:
@@ -38,11 +42,11 @@ class ExtraArguments(NamedTuple):
 
     @property
     def command(self) -> dict[str, str]:
-        return {self.name: f'"{self.text}"' if self.is_attribute else self.text}
+        return {self.name: '"{}"'.format(self.text.replace('"', '\\"')) if self.is_attribute else self.text}
 
     @property
     def excluded(self) -> list[str]:
-        lists = [match["hosts"] for match in _EXCLUDE.finditer(self.text)]
+        lists = [re.sub(r"[\"' ]", "", part["hosts"]) for part in _PART.finditer(self.text) if part["hosts"]]
         if odd := next((hosts for hosts in lists if hosts and not expand_hosts(hosts)), None):
             raise InputError(f"{self.name} excludes {odd}, which is not a list of hosts; merge the two by hand")
         # Of several, sbatch obeys only the last.
@@ -50,7 +54,9 @@ class ExtraArguments(NamedTuple):
 
     def excluding(self, hosts: str) -> "ExtraArguments":
         """Return the same arguments with this one --exclude, or with none."""
-        rest = _EXCLUDE.sub("", self.text).strip()
+        rest = _PART.sub(
+            lambda part: "" if part["hosts"] or part[0].strip() == "--exclude=" else part[0], self.text
+        ).strip()
         prefix, rest = ("#SBATCH", rest.removeprefix("#SBATCH")) if rest.startswith("#SBATCH") else ("", rest)
         # At the front, where no comment can swallow it.
         words = [word for word in (hosts and f"--exclude={hosts}", rest.strip()) if word]
@@ -66,8 +72,23 @@ def read_extra_arguments(path: Path, entries: list[str]) -> dict[str, ExtraArgum
     if not text.lstrip().startswith("<"):
         job = describe_file(path, text)
         given = [(name.replace("MY.", "+"), value) for name in SPELLINGS if (value := job.raw(name)) is not None]
+        _require_slurm(entries[0], job.value("grid_resource"))
         return {entries[0]: ExtraArguments.of(given)}
-    attrs = submit_attrs_by_entry(path, text)
-    if found := {entry: ExtraArguments.of(attrs[entry]) for entry in entries if entry in attrs}:
+    defined = submit_attrs_by_entry(path, text)
+    found = {}
+    for entry in filter(defined.__contains__, entries):
+        grid_type, attrs = defined[entry]
+        _require_slurm(entry, grid_type)
+        found[entry] = ExtraArguments.of(attrs)
+    if found:
         return found
     raise InputError(f"{path} has no entry named {' or '.join(entries)}")
+
+
+def _require_slurm(entry: str, grid_type: str) -> None:
+    """Behind a CE, nothing shows which scheduler it is."""
+    words = grid_type.lower().split()
+    if words[:1] == ["batch"] and words[1:2] != ["slurm"]:
+        raise InputError(
+            f"entry {entry} is {' '.join(words[:2])}, which would refuse Slurm's --exclude; use --format profile"
+        )

@@ -1,10 +1,14 @@
 import contextlib
 import json
 import os
+import shutil
+import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+import pytest
 
 REPO = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
@@ -70,3 +74,15 @@ def processes_with(variable):
             if variable.encode() in (process / "environ").read_bytes().split(b"\0"):
                 found.append((process / "cmdline").read_bytes().replace(b"\0", b" ")[:200])
     return found
+
+
+def program(name):
+    """The path of a program that CI installs. Without it, the test is skipped anywhere else."""
+    if not (path := shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")):
+        (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(f"needs {name} on the PATH")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

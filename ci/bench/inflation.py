@@ -30,7 +30,7 @@ def inflated_index(original: Path, shape: str) -> Path:
             hosts = 5000 if chosen == "1" else 200
             changed = {
                 **{key: f"{key} + {shift}" for key in ("id", "glidein_id", "trial_id", "cluster")},
-                **{key: f"{key} - {back}" for key in ("time", "started")},
+                **{key: f"{key} - {back}" for key in ("time", "started", "ended")},
                 **{
                     key: f"printf('nid%05d', (substr({key}, 4) + {37 * copy}) % {hosts})"
                     for key in ("host", "host_key", "name", "node")

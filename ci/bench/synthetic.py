@@ -116,10 +116,10 @@ def grow_tree(root: Path, node_logs: int) -> None:
         }
         if cluster == 1:
             nodes[next(iter(nodes))] = Node(0, needle=True)
-        _write_job(entry, cluster, nodes, started)
+        write_job(entry, cluster, nodes, started)
 
 
-def _write_job(entry: Path, cluster: int, nodes: dict[str, Node], started: int) -> None:
+def write_job(entry: Path, cluster: int, nodes: dict[str, Node], started: int) -> None:
     host = list(nodes)[-1]
     own = nodes[host].streams(host, started)
     if len(nodes) > 1:

@@ -8,7 +8,7 @@ import click
 from factory_collector.cli.lazy import LazyGroup
 from glidein_plugin.errors import run_program
 
-_COMMANDS = ("demo", "index", "ls", "show", "cat", "grep", "diff", "report", "hosts", "rules", "prune")
+_COMMANDS = ("demo", "index", "ls", "show", "cat", "grep", "diff", "report", "hosts", "serve", "rules", "prune")
 
 
 @click.group(

@@ -1,6 +1,5 @@
 """``glidein-logs diff``."""
 
-import re
 from pathlib import Path
 
 import click
@@ -17,12 +16,12 @@ from factory_collector.query.documents import Document
 from factory_collector.query.jobs import find_job
 from factory_collector.query.logs import find_node, find_run
 from factory_collector.query.siblings import Sibling, choose_siblings
+from factory_collector.query.wording import without_sandbox
 from glidein_plugin.errors import InputError
 from glidein_plugin.hostlist import fold_hosts
 
 _LINES_PER_LOG = 15
 _WIDTH = 200
-_WORK_DIRECTORY = re.compile(r"/[^\s'\"]{1,1000}(?=/glide_\w+)")
 
 
 @click.command()
@@ -74,7 +73,7 @@ def _rows(comparison: Comparison) -> list[Document]:
 
 def _print(comparison: Comparison, everything: bool) -> None:
     def fit(text: str) -> str:
-        return one_line(text) if everything else shorten(one_line(_WORK_DIRECTORY.sub("...", text)), _WIDTH)
+        return one_line(text) if everything else shorten(one_line(without_sandbox(text)), _WIDTH)
 
     for each in comparison.differences:
         lines = [

@@ -25,6 +25,7 @@ _OPTIONS = (
         help="Only nodes that ended so.",
     ),
     click.option("--finding", multiple=True, shell_complete=complete_finding, help="Only nodes with this finding."),
+    click.option("--trouble", is_flag=True, help="Only nodes that are not healthy, for whatever reason."),
     click.option(
         "--state",
         multiple=True,

@@ -44,6 +44,7 @@ class State(StrEnum):
 DIAGNOSIS_VERSION = 1
 HOUR, DAY = 3600, 86400
 UNKNOWN = "unknown"
+STOPPED_BEFORE_START = "the job was stopped before this node started"
 USELESS = frozenset((Finding.NEVER_JOINED, Finding.IDLE, Finding.BLACK_HOLE))
 # These describe the logs, not the node.
 HARMLESS = frozenset((Finding.TRUNCATED, Finding.INTERLEAVED))

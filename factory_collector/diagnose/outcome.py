@@ -6,7 +6,7 @@ from signal import Signals
 
 from factory_collector.diagnose.evidence import cite
 from factory_collector.diagnose.facts import NodeFacts
-from factory_collector.diagnose.model import Evidence, Outcome
+from factory_collector.diagnose.model import STOPPED_BEFORE_START, Evidence, Outcome
 from factory_collector.diagnose.reports import Report, Reports
 from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import Event
@@ -67,9 +67,7 @@ def _never_started(node: NodeFacts, launch: Launch) -> Verdict | None:
 
 def _stopped_before_start(node: NodeFacts, launch: Launch) -> Verdict | None:
     if node.record.text("unstarted"):
-        return Verdict(
-            Outcome.MISSING, "the job was stopped before this node started", (node.cite_record("unstarted"),)
-        )
+        return Verdict(Outcome.MISSING, STOPPED_BEFORE_START, (node.cite_record("unstarted"),))
     return None
 
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from factory_collector.diagnose.blame import KINDS, Result, Sighting
+from factory_collector.diagnose.blame import KINDS, OWN_EVENT, Result, Sighting
 from factory_collector.diagnose.model import DAY
 
-# Raise it when a rule here or in blame.Neighbourhood changes: "index" then judges every host again.
+# Raise it when a rule here or in neighbours.py changes: "index" then judges every host again.
 RULES_VERSION = 1
 EXPIRY_DAYS = 14
-FORGOTTEN_AFTER = 60 * DAY
 FOR_EVER = 2**53
 
+_FORGOTTEN_AFTER = 2 * EXPIRY_DAYS * DAY
 _BAD_POINTS, _LEAST_POINTS, _POINTS_WHEN_RECOVERED = 11, -6, 5
 _FAILURES_IN_A_ROW = 5
 _GOOD_RUNS, _MOST_GOOD_RUNS = 3, 12
@@ -51,11 +51,12 @@ class Note(NamedTuple):
 
 
 class HostRun(NamedTuple):
-    """A sighting, and its glidein."""
+    """A sighting, and its glidein. ``alone_until`` is the end of one that had no other node."""
 
     time: int
     entry: str
     job: str
+    alone_until: int
     sighting: Sighting
 
 
@@ -70,7 +71,6 @@ class Standing(NamedTuple):
     state: str
     since: int
     marked_until: int
-    was_bad: bool
     runs: int
     failures: int
     kinds: str
@@ -129,11 +129,15 @@ class Ledger:
         if isinstance(event, Note):
             self._add_note(event)
             return
-        if self.runs and event.time - self.runs[-1].time > FORGOTTEN_AFTER:
+        latest = self.score.failed_in_a_row[-1].time if self.score.failed_in_a_row else self.since
+        if (
+            self.score.state != HostState.GOOD or self.score.failed_in_a_row
+        ) and event.time - latest > _FORGOTTEN_AFTER:
             self.score = _Score()
         self.runs.append(event)
         sighting = event.sighting
-        self.name, self.scheduler_name = max(sighting.name, self.name, key=len), sighting.scheduler_name
+        self.name = max(sighting.name, self.name, key=len)
+        self.scheduler_name = sighting.scheduler_name or self.scheduler_name
         if sighting.failed:
             self._add_failure(event)
         elif sighting.result == Result.WORKED or (sighting.result == Result.IDLE and not self._eats_jobs):
@@ -159,12 +163,20 @@ class Ledger:
 
     def _add_failure(self, run: HostRun) -> None:
         score, sighting = self.score, run.sighting
-        if sighting.is_widespread:
+        before = score.failed_in_a_row[-1] if score.failed_in_a_row else None
+        # A host can run many pilots at once, and one reboot cuts them all off.
+        overlaps = bool(before and run.alone_until and run.time < before.alone_until)
+        is_same_event = before and sighting.event == before.sighting.event and sighting.event > OWN_EVENT
+        if (
+            is_same_event
+            or (overlaps and sighting.result == Result.HANGS)
+            or (sighting.is_widespread and not sighting.event)
+        ):
             return
         if sighting.others:
             score.failed_in_a_row.append(run)
         always_fails = len(score.failed_in_a_row) >= _FAILURES_IN_A_ROW
-        if sighting.in_crowd and not always_fails:
+        if sighting.in_incident and not always_fails:
             return
         if len(score.failed_in_a_row) == _FAILURES_IN_A_ROW:
             # One broken rack, say: what passed for incidents turns out to have been these same hosts each time.
@@ -174,7 +186,7 @@ class Ledger:
         in_doubt = score.state == HostState.BAD or score.points > 0
         score.longest_lull = max(score.longest_lull, score.good_in_a_row) if in_doubt else 0
         score.good_in_a_row = 0
-        score.points += points_for(sighting)
+        score.points += 0 if overlaps else points_for(sighting)
         if score.state == HostState.BAD or always_fails or score.points >= _BAD_POINTS:
             score.state, self.was_bad = HostState.BAD, True
         else:
@@ -202,7 +214,6 @@ class Ledger:
             state=str(self.score.state),
             since=self.since,
             marked_until=self.marked_until,
-            was_bad=self.was_bad,
             runs=len(runs),
             failures=len(failures),
             kinds=json.dumps([kind for kind in KINDS if any(run.sighting.result == kind for run in recent)]),

@@ -48,12 +48,8 @@ def open_index(path: Path, *, create: bool = False) -> Iterator[Connection]:
         raise InputError(f"cannot use the index {path}: {error}") from error
 
 
-class SlowQueryError(InputError):
-    """A query was stopped at its time limit."""
-
-
 @contextmanager
-def read_index(path: Path, seconds: float) -> Iterator[Connection]:
+def read_index(path: Path, seconds: float, unusable: type[InputError]) -> Iterator[Connection]:
     """Open the index for one consistent reading that takes at most ``seconds``, and changes nothing."""
     try:
         # Not mode=ro: where it may, SQLite should still undo the half-written transaction of a killed "index".
@@ -63,14 +59,14 @@ def read_index(path: Path, seconds: float) -> Iterator[Connection]:
             connection.execute("PRAGMA query_only = ON")
             connection.execute("BEGIN")
             if schema_version(connection, str(path)) < len(MIGRATIONS):
-                raise InputError(f"{path} is from an earlier release; run 'glidein-logs index' to bring it up to date")
+                raise unusable(f"{path} is from an earlier release; run 'glidein-logs index' to bring it up to date")
             deadline = time.monotonic() + seconds
             connection.set_progress_handler(lambda: time.monotonic() > deadline, 500_000)
             yield connection
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
-            raise SlowQueryError(f"the index took over {seconds:g} s to answer; choose a shorter time") from error
-        raise InputError(f"cannot use the index {path}: {error}") from error
+            raise InputError(f"the index took over {seconds:g} s to answer; choose a shorter time") from error
+        raise unusable(f"cannot use the index {path}: {error}") from error
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from factory_collector.diagnose.model import UNKNOWN, NodeRun
+from factory_collector.index.rows import TROUBLE_TAG
 from glidein_plugin.hostlist import short_name
 
 Condition = tuple[str, list[object]]
@@ -20,10 +21,11 @@ class Filters(NamedTuple):
     hosts: frozenset[str] = frozenset()
     outcomes: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
+    in_trouble: bool = False
 
     @property
     def chooses_nodes(self) -> bool:
-        return bool(self.hosts or self.outcomes or self.findings)
+        return bool(self.hosts or self.outcomes or self.findings or self.in_trouble)
 
     @property
     def chooses_glideins(self) -> bool:
@@ -34,6 +36,7 @@ class Filters(NamedTuple):
             (not self.hosts or short_name(run.host or "") in self.hosts)
             and (not self.outcomes or (run.outcome or UNKNOWN) in self.outcomes)
             and (not self.findings or any(finding in self.findings for finding in run.findings))
+            and not (self.in_trouble and run.is_healthy)
         )
 
     def for_runs(self) -> Condition:
@@ -42,6 +45,7 @@ class Filters(NamedTuple):
             hosts if self.hosts else [],
             [(f"coalesce(outcome, '{UNKNOWN}') = ?", [outcome]) for outcome in self.outcomes],
             [("instr(runs.findings, ?)", [f",{finding},"]) for finding in self.findings],
+            [("NOT healthy", [])] if self.in_trouble else [],
         )
 
     def for_glideins(self) -> Condition:
@@ -49,7 +53,7 @@ class Filters(NamedTuple):
         same_node: list[Condition] = []
         if self.hosts:
             same_node = [(f"glideins.id IN (SELECT glidein_id FROM runs WHERE {on_runs})", values)]
-        elif self.outcomes and self.findings:
+        elif sum(map(bool, (self.outcomes, self.findings, self.in_trouble))) > 1:
             same_node = [(f"EXISTS (SELECT 1 FROM runs WHERE glidein_id = glideins.id AND {on_runs})", values)]
         return _all_of(
             [_named("entry", name) for entry in self.entries for name in {entry, entry.removeprefix("entry_")}],
@@ -60,6 +64,7 @@ class Filters(NamedTuple):
             [("time < ?", [self.until])] if self.until is not None else [],
             [("instr(tags, ?)", [f",{outcome},"]) for outcome in self.outcomes],
             [("instr(tags, ?)", [f",{finding},"]) for finding in self.findings],
+            [("instr(tags, ?)", [f",{TROUBLE_TAG},"])] if self.in_trouble else [],
             same_node,
         )
 

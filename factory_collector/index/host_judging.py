@@ -4,14 +4,15 @@ import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from factory_collector.diagnose.blame import REACH, Neighbourhood, Sighting
+from factory_collector.diagnose.blame import Sighting, Trial
 from factory_collector.diagnose.model import DAY, HOUR
+from factory_collector.diagnose.neighbours import REACH, Neighbourhood
 from factory_collector.diagnose.standing import RULES_VERSION, Ledger, Standing
 from factory_collector.index.database import Connection, transaction
-from factory_collector.index.host_lookup import SIGHTING_COLUMNS, host_events
+from factory_collector.index.host_lookup import host_events, read_trials
 
 _SAVE_STANDING = f"INSERT INTO standings VALUES (?, ?{', ?' * len(Standing._fields)})"
-_IN_SPAN = "trials CROSS JOIN sightings ON trial_id = id WHERE entry = ? AND started >= ? AND started < ?"
+_IN_SPAN = "entry = ? AND started >= ? AND started < ?"
 # One entry's runs of this long are in memory at a time.
 _MOST_AT_ONCE = 4 * DAY
 
@@ -31,8 +32,7 @@ def judge_stale_hosts(connection: Connection) -> None:
     hours = connection.execute("SELECT entry, hour FROM stale_hours ORDER BY entry, hour").fetchall()
     for entry, rows in itertools.groupby(hours, lambda row: row["entry"]):
         for first, end in _spans(row["hour"] for row in rows):
-            _judge_lone_failures(connection, entry, first, end)
-            _gather_incidents(connection, entry, first, end)
+            _save_incidents(connection, entry, first, end, _judge_failures(connection, entry, first, end))
     stale = "SELECT DISTINCT coalesce(site, entry), host FROM stale_hosts LEFT JOIN sites USING (entry) ORDER BY 1, 2"
     for site, host in connection.execute(stale):
         ledger = Ledger(host)
@@ -41,6 +41,8 @@ def judge_stale_hosts(connection: Connection) -> None:
         connection.execute("DELETE FROM standings WHERE site = ? AND host = ?", (site, host))
         if events:
             connection.execute(_SAVE_STANDING, (site, host, *ledger.standing()))
+        if ledger.was_bad:
+            connection.execute("INSERT OR IGNORE INTO once_bad VALUES (?, ?)", (site, host))
     connection.execute("DELETE FROM stale_hours")
     connection.execute("DELETE FROM stale_hosts")
 
@@ -66,30 +68,37 @@ def _spans(hours: Iterable[int]) -> Iterator[tuple[int, int]]:
         yield first, end
 
 
-def _judge_lone_failures(connection: Connection, entry: str, first: int, end: int) -> None:
-    query = f"SELECT id, started, {SIGHTING_COLUMNS} FROM {_IN_SPAN}"
-    lone = connection.execute(f"{query} AND alone AND cause IS NOT NULL", (entry, first, end)).fetchall()
-    if not lone:
-        return
-    around = connection.execute(f"{query} ORDER BY started, job, host", (entry, first - REACH, end + REACH))
-    neighbourhood = Neighbourhood([(row[1], Sighting(*row[2:])) for row in around])
-    for trial_id, started, *stored in lone:
-        judged = neighbourhood.judge(started, Sighting(*stored))
-        if judged != tuple(stored):
-            connection.execute(
-                "UPDATE sightings SET others = ?, others_failed = ?, in_crowd = ? WHERE trial_id = ? AND host = ?",
-                (judged.others, judged.others_failed, judged.in_crowd, trial_id, judged.host),
-            )
-            connection.execute("INSERT OR IGNORE INTO stale_hosts VALUES (?, ?)", (entry, judged.host))
+def _judge_failures(connection: Connection, entry: str, first: int, end: int) -> list[tuple[Trial, Sighting]]:
+    """Return those that are part of an incident."""
+    query = f"SELECT min(judged) FROM trials WHERE {_IN_SPAN} AND failures"
+    if (fewest_judged := connection.execute(query, (entry, first, end)).fetchone()[0]) is None:
+        return []
+    span = (entry, first - REACH - HOUR, end + REACH)
+    trials = dict(read_trials(connection, _IN_SPAN, span, failures_only=fewest_judged > 1))
+    neighbourhood, shared = Neighbourhood(list(trials.values())), []
+    for trial_id, trial in trials.items():
+        if not first <= trial.started < end:
+            continue
+        for stored, judged in zip(trial.failures, neighbourhood.judge(trial), strict=True):
+            if judged != stored:
+                connection.execute(
+                    "UPDATE sightings SET others = ?, others_failed = ?, event = ? WHERE trial_id = ? AND host = ?",
+                    (judged.others, judged.others_failed, judged.event, trial_id, judged.host),
+                )
+                connection.execute("INSERT OR IGNORE INTO stale_hosts VALUES (?, ?)", (entry, judged.host))
+            if judged.in_incident:
+                shared.append((trial, judged))
+    return shared
 
 
-def _gather_incidents(connection: Connection, entry: str, first: int, end: int) -> None:
+def _save_incidents(
+    connection: Connection, entry: str, first: int, end: int, shared: list[tuple[Trial, Sighting]]
+) -> None:
     connection.execute("DELETE FROM incidents WHERE entry = ? AND hour >= ? AND hour < ?", (entry, first, end))
     pieces: dict[tuple[int, str], list[tuple[int, str, Sighting]]] = {}
-    query = f"SELECT started, job, {SIGHTING_COLUMNS} FROM {_IN_SPAN} AND failures AND cause IS NOT NULL"
-    for started, job, *stored in connection.execute(f"{query} ORDER BY started, job, host", (entry, first, end)):
-        if (sighting := Sighting(*stored)).in_incident:
-            pieces.setdefault((started - started % HOUR, sighting.cause_key), []).append((started, job, sighting))
+    for trial, sighting in shared:
+        hour = trial.started - trial.started % HOUR
+        pieces.setdefault((hour, sighting.cause_key), []).append((trial.started, trial.job, sighting))
     for (hour, cause_key), runs in pieces.items():
         hosts, jobs = dict.fromkeys(run[2].host for run in runs), dict.fromkeys(run[1] for run in runs)
         connection.execute(

@@ -2,7 +2,8 @@
 
 import itertools
 import json
-from collections.abc import Collection, Iterator
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from factory_collector.diagnose.blame import Sighting, Trial
@@ -11,6 +12,7 @@ from factory_collector.diagnose.standing import HostRun, Note, Standing, in_orde
 from factory_collector.index.database import Connection
 
 SIGHTING_COLUMNS = ", ".join(Sighting._fields)
+TRIAL_COLUMNS = ", ".join(Trial._fields[:-1])
 _NOTE_COLUMNS = ", ".join(Note._fields)
 _NOTEWORTHY = "(state != 'good' OR marked_until) AND (since >= ? OR marked_until)"
 _ENTRIES_OF_SITE = (
@@ -33,7 +35,8 @@ class IncidentPiece(NamedTuple):
 
 def host_events(connection: Connection, site: str, host: str) -> list[HostRun | Note]:
     runs = connection.execute(
-        f"""SELECT started, entry, job, {SIGHTING_COLUMNS} FROM sightings CROSS JOIN trials ON id = trial_id
+        f"""SELECT started, entry, job, (judged = 1) * ended, {SIGHTING_COLUMNS}
+            FROM sightings CROSS JOIN trials ON id = trial_id
             WHERE host = ?1 AND at_entry IN ({_ENTRIES_OF_SITE}) ORDER BY started, entry, length(job), job""",
         (host, site),
     )
@@ -42,7 +45,7 @@ def host_events(connection: Connection, site: str, host: str) -> list[HostRun | 
         (host, site),
     )
     return in_order(
-        (HostRun(row[0], row[1], row[2], Sighting(*row[3:])) for row in runs), (Note(*row) for row in notes)
+        (HostRun(row[0], row[1], row[2], row[3], Sighting(*row[4:])) for row in runs), (Note(*row) for row in notes)
     )
 
 
@@ -52,8 +55,6 @@ def standings(
     hosts: Collection[str] = (),
     *,
     noteworthy_since: int | None = None,
-    offset: int = 0,
-    limit: int = -1,
 ) -> Iterator[tuple[str, str, Standing]]:
     """Yield site, host and standing. ``noteworthy_since`` leaves out those that are surely good by now."""
     conditions, values = _among(sites, hosts)
@@ -62,10 +63,41 @@ def standings(
         source += " INDEXED BY standings_in_doubt"
         conditions += f" AND {_NOTEWORTHY}"
         values.append(noteworthy_since)
-    cursor = connection.cursor()
-    cursor.row_factory = None
-    query = f"SELECT * FROM {source} WHERE {conditions} ORDER BY site, host LIMIT ? OFFSET ?"
-    return ((row[0], row[1], Standing._make(row[2:])) for row in cursor.execute(query, [*values, limit, offset]))
+    return map(_standing, connection.execute(f"SELECT * FROM {source} WHERE {conditions} ORDER BY site, host", values))
+
+
+def _standing(row: sqlite3.Row) -> tuple[str, str, Standing]:
+    return row[0], row[1], Standing._make(row[2:])
+
+
+def _state_at(now: int, expiry: int) -> str:
+    """``Standing.at`` in SQL, for pages that count all hosts and show a few."""
+    return f"""CASE WHEN marked_until > {now:d} THEN 'bad' WHEN since > {now - expiry:d} THEN state
+                    WHEN state = 'bad' AND since > {now - 2 * expiry:d} THEN 'suspect' ELSE 'good' END"""
+
+
+def states_in_doubt(
+    connection: Connection, sites: Collection[str], hosts: Collection[str], now: int, expiry: int
+) -> list[sqlite3.Row]:
+    """Return site, host and state of the hosts that are not good."""
+    conditions, values = _among(sites, hosts)
+    query = f"""SELECT site, host, {_state_at(now, expiry)} AS now FROM standings INDEXED BY standings_in_doubt
+                WHERE {conditions} AND (state != 'good' OR marked_until) AND now != 'good' ORDER BY site, host"""
+    return connection.execute(query, values).fetchall()
+
+
+def good_standings(
+    connection: Connection,
+    sites: Collection[str],
+    hosts: Collection[str],
+    now: int,
+    expiry: int,
+    offset: int,
+    limit: int,
+) -> Iterator[tuple[str, str, Standing]]:
+    conditions, values = _among(sites, hosts)
+    query = f"SELECT * FROM standings WHERE {conditions} AND {_state_at(now, expiry)} = 'good' ORDER BY site, host"
+    return map(_standing, connection.execute(f"{query} LIMIT ? OFFSET ?", [*values, limit, offset]))
 
 
 def surely_good_as_json(connection: Connection, sites: Collection[str], noteworthy_since: int) -> Iterator[str]:
@@ -129,10 +161,24 @@ def all_notes(connection: Connection) -> Iterator[Note]:
     return (Note(*row) for row in connection.execute(f"SELECT {_NOTE_COLUMNS} FROM host_notes ORDER BY id"))
 
 
+def once_bad(connection: Connection, site: str) -> set[str]:
+    return {host for (host,) in connection.execute("SELECT host FROM once_bad WHERE site = ?", (site,))}
+
+
 def all_trials(connection: Connection) -> Iterator[Trial]:
+    return (trial for _, trial in read_trials(connection, "1", ()))
+
+
+def read_trials(
+    connection: Connection, condition: str, values: Sequence[object], *, failures_only: bool = False
+) -> Iterator[tuple[int, Trial]]:
+    """Yield each with its id, by entry and start."""
+    wanted = "iif(failures, id, NULL) AND cause IS NOT NULL" if failures_only else "id"
     rows = connection.execute(
-        f"""SELECT entry, job, started, alone, {SIGHTING_COLUMNS} FROM trials CROSS JOIN sightings ON trial_id = id
-            ORDER BY entry, started, job, host"""
+        f"""SELECT id, {TRIAL_COLUMNS}, {SIGHTING_COLUMNS} FROM trials LEFT JOIN sightings ON trial_id = {wanted}
+            WHERE {condition} ORDER BY entry, started, job, host""",
+        values,
     )
-    for (entry, job, started, alone), its in itertools.groupby(rows, lambda row: row[:4]):
-        yield Trial(entry, job, started, bool(alone), tuple(Sighting(*row[4:]) for row in its))
+    width = len(Trial._fields)
+    for (trial_id, *own), its in itertools.groupby(rows, lambda row: row[:width]):
+        yield trial_id, Trial._make((*own, tuple(Sighting(*row[width:]) for row in its if row[width] is not None)))

@@ -6,6 +6,7 @@ from factory_collector.diagnose.blame import Sighting, Trial
 from factory_collector.diagnose.model import HOUR
 from factory_collector.diagnose.standing import Note
 from factory_collector.index.database import Connection
+from factory_collector.index.host_lookup import TRIAL_COLUMNS
 
 _SIGHTING_VALUES = ", ".join("?" * (len(Sighting._fields) + 2))
 
@@ -22,8 +23,8 @@ def save_trial(connection: Connection, trial: Trial) -> int | None:
     if not trial.sightings:
         return None
     trial_id = connection.execute(
-        "INSERT INTO trials (entry, job, started, alone, failures) VALUES (?, ?, ?, ?, ?)",
-        (*trial[:4], sum(sighting.failed for sighting in trial.sightings)),
+        f"INSERT INTO trials ({TRIAL_COLUMNS}, failures) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (*trial[:-1], len(trial.failures)),
     ).lastrowid
     rows = ((trial_id, trial.entry, *sighting) for sighting in trial.sightings)
     connection.executemany(f"INSERT INTO sightings VALUES ({_SIGHTING_VALUES})", rows)
@@ -83,5 +84,8 @@ def move_entry(connection: Connection, entry: str, site: str | None) -> None:
            UNION SELECT its.entry, host FROM standings, (SELECT entry FROM sites WHERE site = ?2 UNION SELECT ?2) its
                  WHERE site = ?2""",
         (entry, before),
+    )
+    connection.execute(
+        "INSERT OR IGNORE INTO once_bad SELECT ?, host FROM once_bad WHERE site = ?", (site or entry, before)
     )
     connection.execute("DELETE FROM standings WHERE site = ?", (before,))

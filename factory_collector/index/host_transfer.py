@@ -55,14 +55,13 @@ class _Host(pydantic.BaseModel):
     cause_key: str = ""
     others: _Count = 0
     others_failed: _Count = 0
-    in_crowd: bool = False
 
     def sighting(self) -> Sighting:
         own = Sighting(short_name(self.name), self.name, self.scheduler_name, str(self.result))
         if not own.failed:
             return own
         cause = clean_or_none(self.cause) or own.result
-        return Sighting(*own[:4], cause, clean(self.cause_key), self.others, self.others_failed, self.in_crowd)
+        return Sighting(*own[:4], cause, clean(self.cause_key), self.others, self.others_failed)
 
 
 class _Glidein(pydantic.BaseModel):
@@ -70,7 +69,9 @@ class _Glidein(pydantic.BaseModel):
     entry: _Entry
     job: Annotated[str, Field(pattern=r"^[0-9]+\.[0-9]+$")]
     started: _Time
-    alone: bool = False
+    ended: _Time
+    frontend: str | None = None
+    judged: _Count
     hosts: list[_Host]
 
 
@@ -91,9 +92,10 @@ def export_lines(connection: Connection) -> Iterator[str]:
         yield json.dumps({"type": "note"} | note._asdict())
     for trial in host_lookup.all_trials(connection):
         hosts = [
-            {key: value for key, value in each._asdict().items() if value and key != "host"} for each in trial.sightings
+            {key: value for key, value in each._asdict().items() if value and key not in ("host", "event")}
+            for each in trial.sightings
         ]
-        yield json.dumps({"type": "glidein", **dict(zip(Trial._fields[:4], trial, strict=False)), "hosts": hosts})
+        yield json.dumps({"type": "glidein", **dict(zip(Trial._fields[:-1], trial, strict=False)), "hosts": hosts})
     yield json.dumps({"type": "end"})
 
 
@@ -139,7 +141,7 @@ def _add(connection: Connection, record: _Site | _Note | _Glidein) -> bool:
             host_store.save_notes(connection, [note])
     else:
         sightings = {each.host: each for each in map(_Host.sighting, record.hosts)}
-        trial = Trial(record.entry, record.job, record.started, record.alone, tuple(sightings.values()))
+        trial = Trial(**record.model_dump(exclude={"type", "hosts"}), sightings=tuple(sightings.values()))
         if is_new := host_store.find_trial(connection, trial) is None:
             host_store.save_trial(connection, trial)
     return is_new

@@ -88,7 +88,7 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         """CREATE TABLE trials (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             entry TEXT NOT NULL, job TEXT NOT NULL, started INTEGER NOT NULL,
-            alone INTEGER NOT NULL, failures INTEGER NOT NULL,
+            ended INTEGER NOT NULL, frontend TEXT, judged INTEGER NOT NULL, failures INTEGER NOT NULL,
             UNIQUE (entry, started, job)
         )""",
         """CREATE TABLE sightings (
@@ -96,7 +96,7 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             at_entry TEXT NOT NULL,  -- the trial's, so that a host's runs lie together
             host TEXT NOT NULL, name TEXT NOT NULL, scheduler_name TEXT, result TEXT NOT NULL,
             cause TEXT,  -- of every failure, and of nothing else
-            cause_key TEXT NOT NULL, others INTEGER NOT NULL, others_failed INTEGER NOT NULL, in_crowd INTEGER NOT NULL,
+            cause_key TEXT NOT NULL, others INTEGER NOT NULL, others_failed INTEGER NOT NULL, event INTEGER NOT NULL,
             PRIMARY KEY (at_entry, host, trial_id)
         ) WITHOUT ROWID""",
         "CREATE INDEX sightings_by_trial ON sightings (trial_id)",
@@ -106,11 +106,13 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         )""",
         "CREATE INDEX host_notes_by_host ON host_notes (host)",
         "CREATE TABLE sites (entry TEXT PRIMARY KEY, site TEXT NOT NULL) WITHOUT ROWID",
+        # Even if the verdict was withdrawn: the host may have been excluded meanwhile, and has to be let in again.
+        "CREATE TABLE once_bad (site TEXT, host TEXT, PRIMARY KEY (site, host)) WITHOUT ROWID",
         "CREATE INDEX sites_by_name ON sites (site)",
         # What host_judging.py makes of that history.
         """CREATE TABLE standings (
             site TEXT, host TEXT, name TEXT, scheduler_name TEXT, state TEXT, since INTEGER, marked_until INTEGER,
-            was_bad INTEGER, runs INTEGER, failures INTEGER, kinds TEXT, cause TEXT, first_seen INTEGER,
+            runs INTEGER, failures INTEGER, kinds TEXT, cause TEXT, first_seen INTEGER,
             last_seen INTEGER, first_failure INTEGER, last_failure INTEGER, glideins TEXT, note TEXT,
             PRIMARY KEY (site, host)
         ) WITHOUT ROWID""",

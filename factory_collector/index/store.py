@@ -61,9 +61,9 @@ def save_glidein(connection: Connection, files: JobFiles, rows: Rows, fingerprin
     """Store a glidein in place of any earlier reading of it."""
     directory_id = _add_directory(connection, files.directory)
     same_job = "FROM glideins WHERE directory_id = ? AND job = ?", (directory_id, files.job)
-    earlier = connection.execute(f"SELECT trial_id, time, logs {same_job[0]}", same_job[1]).fetchone()
+    earlier = connection.execute(f"SELECT trial_id, time {same_job[0]}", same_job[1]).fetchone()
     # An id that was given out again is another glidein, and the hosts keep what the first one showed.
-    if earlier and not (earlier["logs"] == "removed" and rows.trial.started > earlier["time"]):
+    if earlier and not earlier["time"] < rows.trial.started < rows.trial.ended:
         delete_trial(connection, earlier["trial_id"])
     connection.execute(f"DELETE {same_job[0]}", same_job[1])
     values = rows.glidein | {

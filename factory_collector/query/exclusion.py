@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from factory_collector.diagnose.node_logs import Warn
-from factory_collector.diagnose.standing import FORGOTTEN_AFTER, HostState
+from factory_collector.diagnose.standing import HostState
 from factory_collector.parse.host_file import hosts_in
 from factory_collector.query.hosts import Host
 from factory_collector.query.wording import count
@@ -14,6 +14,7 @@ from glidein_plugin.errors import InputError, printable
 from glidein_plugin.hostlist import fold_hosts, short_name
 
 MOST_PERCENT = 10.0
+_RECENT_SECONDS = 60 * 86400
 # Names come from logs, and go into a submit file and a site's shell.
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,254}")
 
@@ -56,13 +57,16 @@ class Exclusion:
             ]
         return self._current(names)
 
-    def kept_from(self, excluded: list[str]) -> list[str]:
+    def kept_from(self, excluded: list[str], once_bad: set[str]) -> list[str]:
         """Of an entry's present --exclude, keep all but the hosts that were bad here and are no longer."""
-        healed = {name for host in self.hosts if host.standing.was_bad for name in names_of(host)}
-        healed -= {name for host in self.bad for name in names_of(host)}
+        bad = {name for host in self.bad for name in names_of(host)}
+        healed = once_bad.union(*(names_of(host) for host in self.hosts if host.host in once_bad)) - bad
         if freed := [name for name in excluded if short_name(name) in healed]:
             self.warn(f"no longer excluded, because no longer bad: {fold_hosts(freed)}")
-        return self._current([name for name in excluded if short_name(name) not in healed])
+        own = self._current([name for name in excluded if short_name(name) not in healed | bad])
+        if own:
+            self.warn(f"kept as the entry's own exclusions, which never expire: {fold_hosts(own)}")
+        return own
 
     def _current(self, names: list[str]) -> list[str]:
         if odd := [name for name in names if not _SAFE_NAME.fullmatch(name)]:
@@ -76,7 +80,7 @@ class Exclusion:
 
     def check_share(self, excluded: Iterable[str], most_percent: float, also_there: Iterable[str] = ()) -> None:
         """Many bad hosts at once are more likely a fault of ours, and excluding them would starve the entry."""
-        names, recently = set(map(short_name, excluded)), time.time() - FORGOTTEN_AFTER
+        names, recently = set(map(short_name, excluded)), time.time() - _RECENT_SECONDS
         seen = {
             host.host for host in self.hosts if host.state == HostState.BAD or (host.standing.last_seen or 0) > recently
         }
@@ -104,7 +108,7 @@ def markdown_table(hosts: list[Host], now: int) -> str:
     """Return the table with every cell's markup switched off."""
 
     def cell(text: object) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~!#$@])", r"\\\1", printable(" ".join(str(text).split())))
+        return re.sub(r"([\\`*_\[\]<>|&~!#$@]|:(?=//)|(?<=www)\.)", r"\\\1", printable(" ".join(str(text).split())))
 
     def day(epoch: int | None) -> str:
         return time.strftime("%Y-%m-%d", time.gmtime(epoch)) if epoch else ""

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -73,6 +74,41 @@ def list_hosts(
     since = now - 2 * expiry if states and HostState.GOOD not in states else None
     found = with_states(host_lookup.standings(connection, sites, hosts, noteworthy_since=since), now, expiry)
     return sorted((host for host in found if not states or host.state in states), key=lambda host: _RANKS[host.state])
+
+
+def page_of_hosts(
+    connection: Connection,
+    sites: Collection[str],
+    hosts: Collection[str],
+    states: Collection[str],
+    offset: int,
+    limit: int,
+) -> list[Host]:
+    """Return a part of ``list_hosts``, without reading the good hosts that come after it."""
+    now, expiry = int(time.time()), EXPIRY_DAYS * DAY
+    doubtful = [state for state in states or HostState if state != HostState.GOOD]
+    in_doubt = host_lookup.states_in_doubt(connection, sites, hosts, now, expiry)
+    ordered = sorted((row for row in in_doubt if row[2] in doubtful), key=lambda row: _RANKS[HostState(row[2])])
+    rows = [
+        row
+        for site, host, _ in ordered[offset : offset + limit]
+        for row in host_lookup.standings(connection, [site], [host])
+    ]
+    if len(rows) < limit and (not states or HostState.GOOD in states):
+        skipped = max(0, offset - len(ordered))
+        rows += host_lookup.good_standings(connection, sites, hosts, now, expiry, skipped, limit - len(rows))
+    return list(with_states(iter(rows), now, expiry))
+
+
+def count_states(connection: Connection, *, with_good: bool = True) -> dict[str, Counter[str]]:
+    """Count each site's hosts by state."""
+    sizes = host_lookup.count_hosts(connection) if with_good else {}
+    counts: dict[str, Counter[str]] = defaultdict(Counter, {site: Counter() for site in sizes})
+    for site, _, state in host_lookup.states_in_doubt(connection, (), (), int(time.time()), EXPIRY_DAYS * DAY):
+        counts[site][state] += 1
+    for site, size in sizes.items():
+        counts[site][HostState.GOOD] = size - counts[site].total()
+    return dict(counts)
 
 
 def with_states(standings: Iterator[tuple[str, str, Standing]], now: int, expiry: int) -> Iterator[Host]:
@@ -166,6 +202,10 @@ def all_hosts_as_json(connection: Connection, sites: Collection[str], expiry_day
         # SQLite leaves characters as they are, and a terminal acts on some.
         *(text if text.isascii() else json.dumps(json.loads(text)) for text in good),
     ]
+
+
+def history_document(host: Host, steps: list[Step], discarded: int) -> Document:
+    return host_document(host) | {"discarded_runs": discarded, "history": list(map(step_document, steps))}
 
 
 def step_document(step: Step) -> Document:

@@ -6,6 +6,8 @@ from factory_collector.diagnose.model import Glidein, NodeRun, Outcome
 from factory_collector.diagnose.node_logs import BLOCK_OF_TYPE, STREAMS, Warn, encoded_logs, parse_log_type
 from factory_collector.diagnose.sources import NodeSources, Source
 from factory_collector.discover.reading import UnreadableError
+from factory_collector.discover.tree import as_text
+from factory_collector.parse.job_stream import own_bytes
 from factory_collector.parse.text import split_lines
 from factory_collector.query.jobs import FoundJob
 from glidein_plugin.errors import InputError, NothingMatchedError
@@ -18,15 +20,21 @@ def find_run(glidein: Glidein, wanted: str) -> NodeRun:
     for name in (wanted, wanted.lower(), *([] if is_later_run else [short_name(wanted)])):
         if run := next((run for run in glidein.nodes if name in (run.node, run.node.lower())), None):
             return run
+    if run := next((run for run in glidein.nodes if run.host and short_name(run.host) == wanted.lower()), None):
+        return run
     known = fold_hosts(run.node for run in glidein.nodes) or "none"
     raise NothingMatchedError(f"job {glidein.job} has no node {wanted}; its nodes: {known}")
 
 
-def find_node(job: FoundJob, wanted: str) -> NodeSources:
-    """Return where a node's streams are."""
+def _require_logs(job: FoundJob) -> None:
     if not job.files.parts:
         why = "the factory has removed the logs of" if job.logs_removed else "no logs came back for"
         raise NothingMatchedError(f"{why} job {job.files.job}; 'show' has what is known of it")
+
+
+def find_node(job: FoundJob, wanted: str) -> NodeSources:
+    """Return where a node's streams are."""
+    _require_logs(job)
     sources = job.sources
     exact = sources.nodes.get(wanted)
     # Tagged lines and the copy in the job's streams need no folder.
@@ -70,6 +78,32 @@ def read_log(node: NodeSources, log: str, warn: Warn) -> Iterator[bytes]:
 def log_types(node: NodeSources) -> list[str]:
     """Return the types of the logs that a node has. Raises UnreadableError."""
     return [*STREAMS, *dict.fromkeys(log.type for log in encoded_logs(node, lambda _: None))]
+
+
+def job_log_names(job: FoundJob) -> list[str]:
+    """Return the logs that belong to no one node: the job's own files, or all that several nodes wrote into one."""
+    _require_logs(job)
+    if job.sources.nodes:
+        return [as_text(path.name) for path in job.sources.streams]
+    return log_types(_whole_job(job))
+
+
+def _whole_job(job: FoundJob) -> NodeSources:
+    return job.sources.whole_streams("the job", mixed=True)
+
+
+def read_job_log(job: FoundJob, log: str, warn: Warn) -> Iterator[bytes]:
+    """Yield one of ``job_log_names``. The nodes' own output, which has pages of its own, is left blank in it."""
+    _require_logs(job)
+    paths = {as_text(path.name): path for path in job.sources.streams}
+    if log not in paths:
+        yield from read_log(_whole_job(job), log, warn)
+        return
+    chunks = Source(paths[log]).chunks()
+    try:
+        yield from own_bytes(chunks) if job.sources.streams[paths[log]].from_launcher else chunks
+    except UnreadableError as error:
+        raise InputError(str(error)) from error
 
 
 def _read_encoded(node: NodeSources, wanted: str, warn: Warn) -> Iterator[bytes]:

@@ -41,7 +41,10 @@ class _Lines(NamedTuple):
 
 
 def read_piece(chunks: Iterable[bytes], line: int, before: int) -> Piece:
-    """Return the piece that has ``before`` rows ahead of ``line``. Beyond the log's end, that is its last piece."""
+    """Return the piece that has ``before`` rows ahead of ``line``. With all others ahead of it, ``line`` is the last.
+
+    Beyond the log's end, it is the last piece.
+    """
     numbered = _numbered(chunks)
     passed: deque[_Lines] = deque()
     rows_passed = 0
@@ -59,7 +62,7 @@ def read_piece(chunks: Iterable[bytes], line: int, before: int) -> Piece:
     behind = (each for lines in reversed(passed) for each in _single(lines, last=line - 1, backwards=True))
     ahead = (each for lines in itertools.chain([passed[-1]], numbered) for each in _single(lines, first=line))
     chosen = _take(behind, before)[::-1]
-    chosen += _take(ahead, PIECE_LINES - len(chosen))
+    chosen += _take(ahead, PIECE_LINES - (before if before == PIECE_LINES - 1 else len(chosen)))
     following = next(ahead, None)
     return Piece(_rows(chosen), chosen[0].first - 1 or None, following.first if following else None)
 

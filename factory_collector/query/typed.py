@@ -8,11 +8,11 @@ from factory_collector.index.filters import Filters
 from glidein_plugin.errors import InputError
 from glidein_plugin.hostlist import MOST_HOSTS, expand_hosts, short_name
 
-FILTER_KEYS = ("entry", "frontend", "host", "outcome", "finding", "state", "since", "until")
+FILTER_KEYS = ("entry", "frontend", "host", "outcome", "finding", "state", "since", "until", "trouble")
 
 
 def typed_filters(given: Mapping[str, Any], prefix: str = "") -> Filters:
-    """The times are one text or None, and the rest are tuples. An error names its key after ``prefix``."""
+    """Times are a text or None, ``trouble`` is a flag, and the rest are tuples. Errors put ``prefix`` before a key."""
     return Filters(
         entries=given["entry"],
         frontends=given["frontend"],
@@ -22,6 +22,7 @@ def typed_filters(given: Mapping[str, Any], prefix: str = "") -> Filters:
         hosts=expand_ranges(given["host"], f"{prefix}host"),
         outcomes=given["outcome"],
         findings=tuple(ascii(name)[1:-1] for names in given["finding"] for name in names.split(",")),
+        in_trouble=bool(given["trouble"]),
     )
 
 

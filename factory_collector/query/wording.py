@@ -1,4 +1,6 @@
-"""Phrases that the commands and the ticket share."""
+"""Phrases that the commands, the pages and the ticket share."""
+
+import re
 
 from factory_collector.diagnose.model import HARMLESS, TROUBLE, Glidein
 
@@ -32,3 +34,8 @@ def why_no_nodes(glidein: Glidein) -> str:
     """A held glidein is removed in the end, and the reason of the hold says more."""
     incidents = sorted(glidein.history.incidents, key=lambda each: each.what == "held") if glidein.history else []
     return ["", *glidein.notes, *(f"{each.what}: {each.text}" for each in incidents)][-1]
+
+
+def without_sandbox(text: str) -> str:
+    """Shorten paths below the glidein's work directory, which alone can fill a line."""
+    return re.sub(r"/[^\s'\"]{1,1000}(?=/glide_\w+)", "...", text) if "/glide_" in text else text

@@ -62,10 +62,10 @@ def check_factory_xml(path: Path, text: str) -> list[EntryReport]:
     return reports
 
 
-def submit_attrs_by_entry(path: Path, text: str) -> dict[str, list[tuple[str, str]]]:
-    """An entry set goes by its alias, as its log directory does."""
+def submit_attrs_by_entry(path: Path, text: str) -> dict[str, tuple[str, list[tuple[str, str]]]]:
+    """Return each entry's grid type and lines. An entry set goes by its alias, as its log directory does."""
     return {
-        entry.name.partition("/")[0]: _submit_attrs(entry)
+        entry.name.partition("/")[0]: (entry.grid_type, _submit_attrs(entry))
         for root in _with_config_d(path, text)
         for entry in _entries(root)
     }

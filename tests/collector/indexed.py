@@ -40,13 +40,13 @@ class Site:
     """An index to which glideins are added one after the other, from ten days ago on."""
 
     def __init__(self, db):
-        self.db, self.job, self.time = db, 0, int(time.time()) - 10 * DAY
+        self.db, self.job, self.time = db, 0, (int(time.time()) // DAY - 10) * DAY
 
-    def run(self, *allocations, entry="HPC", pause=600):
+    def run(self, *allocations, entry="HPC", pause=600, **fields):
         glideins = []
         for runs in allocations:
             self.job, self.time = self.job + 1, self.time + pause
-            glideins.append(glidein(self.job, self.time, runs, entry))
+            glideins.append(glidein(self.job, self.time, runs, entry, **fields))
         with open_index(self.db, create=True) as connection:
             store(connection, glideins)
 

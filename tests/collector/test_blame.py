@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from factory_collector.diagnose.model import DAY, HOUR, NodeRun, Outcome
+from factory_collector.diagnose.model import DAY, HOUR, STOPPED_BEFORE_START, History, Incident, NodeRun, Outcome
 from factory_collector.index.database import open_index, transaction
 from factory_collector.index.host_judging import judge_stale_hosts
 from factory_collector.query.incidents import list_incidents
@@ -91,6 +91,56 @@ def test_a_lone_node_is_judged_against_its_entry_even_if_the_others_return_later
     assert site.in_doubt() == {"n1": "bad"}
 
 
+def test_one_reboot_under_many_pilots_is_one_failure(site):
+    site.run(*[runs_on([host]) for host in many(30)])
+    site.run(*[runs_on(["n1"], ["n1"], outcome=Outcome.LOST)] * 8, pause=1)
+    assert (site.in_doubt(), site.hosts()[0].standing.failures) == ({"n1": "suspect"}, 1)
+
+
+def test_a_short_outage_does_not_blame_the_hosts_that_had_free_slots(site):
+    site.run(*[runs_on([host]) for host in many(100)], pause=60)
+    site.run(*[runs_on([host], [host]) for host in many(6) * 6], pause=20)
+    site.run(*[runs_on([host]) for host in many(100)[6:]], pause=60)
+    assert (site.in_doubt(), incidents(site)) == ({}, [(["HPC"], 6, 36)])
+
+
+def test_one_node_failing_in_each_of_sixty_glideins_at_once_is_an_incident(site):
+    site.run(*[runs_on(many(480)[first::60], many(60)) for first in range(60)], pause=2)
+    assert (site.in_doubt(), incidents(site)) == ({}, [(["HPC"], 60, 60)])
+
+
+def test_a_broken_vo_blames_no_host(site):
+    rng = random.Random(1)
+    glideins = []
+    for job in range(2000):
+        host, broken = rng.choice(many(40)), rng.random() < 0.15
+        runs = runs_on([host], [host] * broken)
+        glideins.append(glidein(job, site.time + job * 200, runs, frontend="broken" if broken else "sound"))
+    with open_index(site.db, create=True) as connection:
+        store(connection, glideins)
+    assert site.in_doubt() == {}
+
+
+def test_the_host_that_takes_each_of_its_glideins_down_is_found(site):
+    rng = random.Random(1)
+    for _ in range(8):
+        hosts = rng.sample(many(100)[1:], 11)
+        site.run(runs_on(["n1", *hosts[:3]], many(100)), runs_on(hosts[3:7]), runs_on(hosts[7:]))
+    assert site.in_doubt() == {"n1": "bad"}
+
+
+def test_an_entry_that_is_down_for_days_blames_no_host(site):
+    site.run(runs_on(many(8)), *[runs_on(FOUR, FOUR)] * 70, runs_on(many(8)[4:]), pause=2 * HOUR)
+    assert site.in_doubt() == {}
+
+
+def test_a_job_id_that_is_used_again_erases_no_history(site):
+    site.run(*[runs_on(FOUR, ["n1"])] * 3)
+    site.job = 0
+    site.run(*[runs_on(FOUR[1:])] * 3)
+    assert site.in_doubt() == {"n1": "bad"}
+
+
 def test_one_black_hole_does_not_excuse_another(site):
     site.run(*[runs_on([host], ["n1", "n2"]) for host in ["n1"] * 300 + ["n2"] * 5 + many(40)[2:]], pause=5)
     assert site.in_doubt() == {"n1": "bad", "n2": "bad"}
@@ -125,7 +175,11 @@ def test_a_removal_blames_no_node_that_had_not_started_and_excuses_none_that_had
     stopped = runs_on(FOUR[1:], FOUR, outcome=Outcome.KILLED)
     site.run(*[(NodeRun("n1", "n1", Outcome.MISSING), *stopped)] * 5)
     assert site.in_doubt() == {}
-    site.run(*[(NodeRun("n1", "n1", Outcome.FAILED), *(replace(run, validated=1) for run in stopped))] * 5)
+    validated = [replace(run, validated=1) for run in stopped]
+    site.run((NodeRun("n1", "n1", Outcome.MISSING, cause=STOPPED_BEFORE_START), *validated))
+    site.run((NodeRun("n1", "n1", Outcome.LOST),), history=History("log", incidents=(Incident(1, "evicted", "", 1),)))
+    assert site.in_doubt() == {}
+    site.run(*[(NodeRun("n1", "n1", Outcome.FAILED), *validated)] * 5)
     assert site.in_doubt() == {"n1": "bad"}
 
 
@@ -148,7 +202,7 @@ def test_a_verdict_expires_and_one_more_failure_renews_it(site):
     assert later == ["bad", "suspect", None]
     site.run(runs_on(FOUR, ["n1"]), pause=15 * DAY)
     assert site.in_doubt(now=site.time) == {"n1": "bad"}
-    site.run(runs_on(FOUR, ["n1"]), pause=61 * DAY)
+    site.run(runs_on(FOUR, ["n1"]), pause=29 * DAY)
     assert site.in_doubt(now=site.time) == {"n1": "suspect"}
 
 

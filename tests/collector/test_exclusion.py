@@ -49,6 +49,7 @@ def test_the_schedulers_own_name_is_used_and_one_that_is_no_name_is_left_out(sit
     odd = "x';touch$IFS'y"
     runs = runs_on([*HOSTS, odd], [*BAD, odd])
     site.run(*[tuple(replace(run, scheduler_name="gpu7") if run.host == "nid050" else run for run in runs)] * 5)
+    site.run(runs)
     result = site.command("exclude", "--format", "slurm")
     assert result.stdout == "gpu7,nid[003-004]\n"
     assert odd.lower() in result.stderr.lower()
@@ -93,13 +94,24 @@ def test_each_entry_keeps_its_arguments_and_its_own_exclusions_and_loses_healed_
     assert config.read_bytes() == before
 
 
+def test_a_host_is_let_in_again_when_its_mark_is_taken_back(site, tmp_path):
+    site.command("mark", "nid999")
+    site.command("undo", "nid999")
+    config = factory_xml(tmp_path / "x.xml", HPC=("+BatchExtraSubmitArgs", r'"-x nid999 -J \"a b\""'))
+    printed = site.command("exclude", "--format", "submit", "--config", config).stdout
+    assert printed == r'+BatchExtraSubmitArgs = "--exclude=nid[003-004,050] -J \"a b\""' + "\n"
+    config.write_text(config.read_text().replace('name="HPC"', 'name="HPC" gridtype="batch pbs"'))
+    assert "--format profile" in site.command("exclude", "--format", "xml", "--config", config, code=2).stderr
+
+
 @pytest.mark.parametrize(
     ("text", "excluded", "merged"),
     [
         ("", [], "--exclude=n9"),
         ("--exclusive --exclude n[1-2]", ["n1", "n2"], "--exclude=n9 --exclusive"),
+        ('--comment="run -x fast" # was --exclude=n1', [], '--exclude=n9 --comment="run -x fast" # was --exclude=n1'),
         ("-xn1 --mem=0 # why", ["n1"], "--exclude=n9 --mem=0 # why"),
-        (r"--exclude=\"n1,n2\" -q a", ["n1", "n2"], "--exclude=n9 -q a"),
+        ('--exclude="n1, n2" -q a', ["n1", "n2"], "--exclude=n9 -q a"),
         (r"#SBATCH -q a\n#SBATCH --exclude='n1'", ["n1"], r"#SBATCH --exclude=n9 -q a\n#SBATCH"),
     ],
 )
@@ -119,6 +131,10 @@ def test_the_spellings_of_exclude(text, excluded, merged):
         ('Host;State\n"nid003";idle\n"nid002";idle\n', 'Host;State\n"nid002";idle\n'),
         ("NodeName=nid003 CPUs=4\nNodeName=nid002 CPUs=4\n", "NodeName=nid002 CPUs=4\n"),
         ("nid003 np=4 rack7\nnid002 np=4 rack7\n", "nid002 np=4 rack7\n"),
+        ("nid003,gpu01,gpu02\nnid[001, 003] # a\n", "gpu01,gpu02\nnid001 # a\n"),
+        ("nid001:ppn=4+nid003:ppn=4+nid005:ppn=4\n", "nid001:ppn=4+nid005:ppn=4\n"),
+        ("(nid001:ncpus=4)+(nid003:ncpus=4)\n", "(nid001:ncpus=4)\n"),
+        ("nid001 4 nid003 4 nid005 4\nnid001 slots=4, nid003 slots=4\n", "nid001 4 nid005 4\nnid001 slots=4\n"),
         ("debug* up 3 idle nid[002-004]\n", "debug* up 3 idle nid002\n"),
     ],
 )

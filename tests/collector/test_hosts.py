@@ -55,7 +55,7 @@ def test_the_quick_way_to_list_all_gives_the_same_documents(site):
 
 
 def test_show_says_what_each_failure_was_judged_against(site):
-    site.run(runs_on(FOUR, FOUR))
+    site.run(runs_on(FOUR), runs_on(FOUR, ["n1"]), runs_on(FOUR, FOUR))
     history = json.loads(site.command("show", "N1.site.edu", "--json").stdout)["history"]
     assert [(step["state"], step["blamed"], step["remark"]) for step in history[-2:]] == [
         ("bad", True, "0 of 3 others failed"),
@@ -120,6 +120,14 @@ def test_a_name_is_two_hosts_at_two_sites_until_their_entries_are_declared_one(s
     assert [listed(site)[name, "n1"]["state"] for name in ("NERSC", "HPC_gpu")] == ["bad", "good"]
     site.command("sites", "--detach", "HPC")
     assert listed(site) == apart
+
+
+def test_a_note_stays_with_the_entry_that_uses_the_host(site):
+    site.run(runs_on(["g1"]), entry="HPC_gpu")
+    site.command("sites", "NERSC", "HPC", "HPC_gpu")
+    site.command("mark", "g1")
+    site.command("sites", "--detach", "HPC_gpu")
+    assert list(listed(site, "--state", "bad")) == [("HPC_gpu", "g1"), ("NERSC", "n1")]
 
 
 def test_real_glideins_count_once_and_outlive_their_logs_and_their_index(tmp_path):

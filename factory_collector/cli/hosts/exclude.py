@@ -12,7 +12,7 @@ from factory_collector.cli.options import db_option
 from factory_collector.cli.output import one_line, say, warn
 from factory_collector.diagnose.standing import HostState
 from factory_collector.index.database import open_index
-from factory_collector.index.host_lookup import entries_by_site
+from factory_collector.index.host_lookup import entries_by_site, once_bad
 from factory_collector.parse.host_file import hosts_in, without_hosts
 from factory_collector.query.exclusion import MOST_PERCENT, Exclusion, markdown_table, names_of, slurm_list
 from factory_collector.query.hosts import find_site, list_hosts, site_of_hosts
@@ -72,6 +72,8 @@ def exclude_command(
     """Print a site's bad hosts, in the form in which they are to be excluded."""
     if config and form not in _ENTRY_FORMATS:
         raise click.UsageError("--config goes with --format xml, yaml or submit")
+    if nodes and form == "markdown":
+        raise click.UsageError("--format markdown lists every bad host, and takes no --nodes")
     with open_index(db) as connection:
         if form == "markdown":
             sites = [find_site(connection, site)] if site else []
@@ -81,6 +83,7 @@ def exclude_command(
         name = site_of_hosts(connection, site)
         exclusion = Exclusion(name, list_hosts(connection, [name], expiry_days=expiry_days), warn)
         entries = entries_by_site(connection)[name]
+        were_bad = once_bad(connection, name)
     if nodes:
         exclusion.read_nodes(read_input(nodes), nodes)
     names = exclusion.spelled()
@@ -93,7 +96,7 @@ def exclude_command(
         )
     if form in _ENTRY_FORMATS:
         named = [entry for entry in entries if site in (entry, f"entry_{entry}") and site != name]
-        _print_entry_lines(exclusion, names, named or entries, config, form)
+        _print_entry_lines(exclusion, names, were_bad, named or entries, config, form)
     elif form == "profile":
         say(f"skip_hosts: {json.dumps(fold_hosts(names))}")
     else:
@@ -101,13 +104,13 @@ def exclude_command(
 
 
 def _print_entry_lines(
-    exclusion: Exclusion, names: list[str], entries: list[str], config: Path | None, form: str
+    exclusion: Exclusion, names: list[str], were_bad: set[str], entries: list[str], config: Path | None, form: str
 ) -> None:
     if not config:
         warn("this replaces the entry's own extra submit arguments, if it has any; --config keeps them")
     present = read_extra_arguments(config, entries) if config else {entries[0]: ExtraArguments()}
     merged = {
-        entry: arguments.excluding(slurm_list([*names, *exclusion.kept_from(arguments.excluded)]))
+        entry: arguments.excluding(slurm_list([*names, *exclusion.kept_from(arguments.excluded, were_bad)]))
         for entry, arguments in present.items()
     }
     for entry, arguments in merged.items():

@@ -16,7 +16,7 @@ from factory_collector.query.hosts import (
     Step,
     find_host,
     find_site,
-    host_document,
+    history_document,
     host_history,
     remark_on,
     step_document,
@@ -41,7 +41,7 @@ def show_command(name: str, site: str | None, everything: bool, expiry_days: int
         host = find_host(connection, site, name, expiry_days)
         steps, discarded = host_history(connection, host.site, host.host)
     if form == "json":
-        print_json(host_document(host) | {"discarded_runs": discarded, "history": list(map(step_document, steps))})
+        print_json(history_document(host, steps, discarded))
     elif form == "csv":
         print_rows(form, map(step_document, steps), ("time", "event", "glidein", "state", "blamed", "remark", "text"))
     else:
@@ -52,7 +52,7 @@ def _print_history(host: Host, steps: list[Step], discarded: int, everything: bo
     standing = host.standing
     verdict = f"{host.state}{f' ({host.trouble})' if host.trouble else ''}"
     expires = f", until {utc(host.expires)} UTC" if host.expires else ""
-    runs = f"{standing.failures} of its {count(standing.runs, 'run')} count against it"
+    runs = f"{count(standing.failures, 'failure')} in {count(standing.runs, 'run')}"
     say(one_line(f"{standing.name} at {host.site}: {verdict}{expires}; {runs}"))
     # The latest runs, and from before them only what tells something.
     earlier = [step for step in steps[:-_STEPS] if step.blamed or isinstance(step.event, Note)]

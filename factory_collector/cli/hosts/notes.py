@@ -17,7 +17,7 @@ from factory_collector.diagnose.model import DAY
 from factory_collector.diagnose.standing import Note, NoteKind
 from factory_collector.discover.tree import as_text
 from factory_collector.index import host_lookup, host_store
-from factory_collector.index.database import open_index
+from factory_collector.index.database import Connection, open_index
 from factory_collector.index.host_judging import changing_hosts
 from factory_collector.parse.secrets import redact
 from factory_collector.query.hosts import list_hosts, site_of_hosts
@@ -81,13 +81,23 @@ def _write(
         raise InputError(f"--until: {until!r} is not in the future")
     with open_index(db) as connection:
         with changing_hosts(connection):
-            site = site_of_hosts(connection, site, names)
+            typed, site = site, site_of_hosts(connection, site, names)
             if unseen := names - {host for _, host, _ in host_lookup.standings(connection, [site], names)}:
                 warn(f"no glidein has run on {fold_hosts(unseen)} at {site}; 'hosts undo' takes a note back")
-            entry, words = host_lookup.entries_by_site(connection)[site][0], redact(as_text(text))
-            notes = (Note(entry, host, moment, str(kind), words, _author(), end) for host in sorted(names))
-            host_store.save_notes(connection, notes)
-        print_hosts(list_hosts(connection, [site], names))
+            entries, words = host_lookup.entries_by_site(connection)[site], redact(as_text(text))
+            for host in sorted(names):
+                entry = _entry_of(connection, site, host, typed if typed in entries else None) or entries[0]
+                host_store.save_notes(connection, [Note(entry, host, moment, str(kind), words, _author(), end)])
+        hosts = list_hosts(connection, [site], names)
+    print_hosts(hosts)
+    if kind != NoteKind.MARKED and (marked := [host.host for host in hosts if host.marked]):
+        warn(f"a mark of a later date still holds for {fold_hosts(marked)}; 'hosts clear' without --date lifts it")
+
+
+def _entry_of(connection: Connection, site: str, host: str, typed: str | None) -> str | None:
+    """A note goes with an entry that uses the host, in case the site is split later."""
+    used = [event.entry for event in host_lookup.host_events(connection, site, host) if not isinstance(event, Note)]
+    return typed if typed in used or not used else used[-1]
 
 
 def _author() -> str:

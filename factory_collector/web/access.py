@@ -1,0 +1,74 @@
+"""Who may ask: the Host header, and passwords."""
+
+import hmac
+import re
+import secrets
+from pathlib import Path
+
+import bcrypt
+from flask import Response, request
+
+from factory_collector.web.settings import Settings
+from glidein_plugin.errors import InputError
+from glidein_plugin.files import read_text
+
+_LOOPBACK_NAMES = frozenset(("localhost", "127.0.0.1", "::1"))
+_BCRYPT = re.compile(r"\$2[aby]\$(?:0[4-9]|[12]\d|3[01])\$[./A-Za-z0-9]{21}[.Oeu][./A-Za-z0-9]{31}")
+_HOST_HEADER = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?")
+# htpasswd has hashed no more than this.
+_PASSWORD_BYTES = 72
+
+
+def read_users(path: Path) -> dict[str, bytes]:
+    """Read a file of ``htpasswd -B``."""
+    users = {}
+    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+        if line and not line.startswith("#"):
+            user, _, hashed = line.partition(":")
+            if not _BCRYPT.fullmatch(hashed := hashed.strip()):
+                raise InputError(f"{path}: line {number} is not USER:HASH with bcrypt; write it with 'htpasswd -B'")
+            users[user.strip()] = hashed.encode()
+    if not users:
+        raise InputError(f"{path} names no user; add one with 'htpasswd -B {path} NAME'")
+    return users
+
+
+def host_name(header: str) -> str | None:
+    match = _HOST_HEADER.fullmatch(header.lower())
+    return match and (match[1] or match[2])
+
+
+class Gate:
+    """Called before each request. Returns the refusal, if there is one."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._hosts, self._users = _LOOPBACK_NAMES | settings.hosts, settings.users
+        # bcrypt is slow on purpose, and a browser sends the password with every request.
+        self._key = secrets.token_bytes()
+        self._accepted: dict[str, bytes] = {}
+
+    def __call__(self) -> Response | None:
+        # A foreign page can point its own name at this address, and the browser would then let it read ours.
+        if host_name(request.headers.get("Host", "")) not in self._hosts:
+            return Response(
+                "This server does not answer to that host name; see --allow-host.\n", 400, mimetype="text/plain"
+            )
+        if self._users and not self._knows_the_password():
+            challenge = {"WWW-Authenticate": 'Basic realm="glidein-logs", charset="UTF-8"'}
+            return Response("A user name and a password are needed.\n", 401, challenge, mimetype="text/plain")
+        return None
+
+    def _knows_the_password(self) -> bool:
+        given = request.authorization
+        if not given or given.type != "basic":
+            return False
+        user, password = given.username or "", (given.password or "").encode()[:_PASSWORD_BYTES]
+        digest = hmac.digest(self._key, password, "sha256")
+        if hmac.compare_digest(digest, self._accepted.get(user, b"")):
+            return True
+        # An unknown user takes as long as a known one.
+        hashed = self._users.get(user) or next(iter(self._users.values()))
+        if b"\0" in password or not bcrypt.checkpw(password, hashed) or user not in self._users:
+            return False
+        self._accepted[user] = digest
+        return True

@@ -1,0 +1,47 @@
+"""The addresses of pages. Names of nodes and hosts come from other machines, so they travel as parameters."""
+
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+
+from flask import request
+
+from factory_collector.diagnose.model import NodeRun
+
+Parameter = str | int | None | list[str] | tuple[str, ...]
+
+
+def link(path: str, /, **parameters: Parameter) -> str:
+    query = urlencode({key: value for key, value in parameters.items() if value}, doseq=True, errors="backslashreplace")
+    return f"{quote(request.script_root)}{path}{'?' * bool(query)}{query}"
+
+
+def here(api: bool = False, **changed: Parameter) -> str:
+    """Return this page's address with some parameters changed, or with None left out."""
+    given: dict[str, Parameter] = {key: [each for each in values if each] for key, values in request.args.lists()}
+    return link("/api" * api + quote(request.path), **given | changed)
+
+
+class Address(NamedTuple):
+    """``directory`` tells apart two glideins with one entry and id, as those of two factories can be."""
+
+    entry: str
+    job: str
+    directory: int | None = None
+
+    @classmethod
+    def of(cls, reference: str) -> "Address":
+        entry, _, job = reference.rpartition("/")
+        return cls(entry, job)
+
+    def to(self, page: str = "", /, **parameters: Parameter) -> str:
+        # A browser would resolve a name of dots.
+        entry = self.entry if self.entry.strip(".") else f"entry_{self.entry}"
+        return link(f"/glideins/{quote(entry, safe='')}/{quote(self.job)}{page}", **parameters, dir=self.directory)
+
+    def line(self, node: str | None, log: str | None, line: int | None, **parameters: Parameter) -> str:
+        return self.to("/log", node=node, log=log, line=line, **parameters) + (f"#L{line}" if line else "")
+
+    def node(self, run: NodeRun) -> str:
+        """The node's page opens at its evidence, and the fragment scrolls there."""
+        evidence = run.telling_evidence
+        return self.to("/log", node=run.node) + (f"#L{evidence.line}" if evidence and evidence.log else "")

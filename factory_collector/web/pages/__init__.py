@@ -1,0 +1,1 @@
+"""One module per page. Importing one adds its routes to ``context.views``."""

@@ -1,0 +1,45 @@
+"""The first page: where the trouble is."""
+
+import time
+
+from flask import Response
+
+from factory_collector.diagnose.model import DAY, HOUR, TROUBLE, UNKNOWN, Outcome
+from factory_collector.index.filters import Filters
+from factory_collector.query.hosts import count_states
+from factory_collector.query.overview import overview, overview_document
+from factory_collector.query.typed import typed_time
+from factory_collector.web.charts import chart
+from factory_collector.web.context import answer, index, text, texts, views
+
+_SPANS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "all": "All"}
+_CAUSES, _ENTRIES = 5, 25
+_STALE_SECONDS = HOUR
+
+
+@views.get("/")
+@views.get("/overview")
+def overview_page() -> Response:
+    now, span = int(time.time()), text("since") or "7d"
+    since = None if span == "all" else typed_time("since", span)
+    if not text("since") or span in ("7d", "30d"):
+        since = since and since - since % DAY + DAY
+    with index() as connection:
+        found = overview(connection, Filters(texts("entry"), since=since), now)
+        if not found.entries and not text("since"):
+            span, since, found = "all", None, overview(connection, Filters(texts("entry")), now)
+        states = count_states(connection, with_good=False)
+    well = (Outcome.OK, Outcome.WALLTIME, Outcome.RUNNING)
+    return answer(
+        "overview.html",
+        lambda: overview_document(found),
+        found=found,
+        span=span,
+        spans=_SPANS,
+        since=since,
+        is_stale=now - (found.indexed_at or now) > _STALE_SECONDS,
+        bad_hosts=sum(counts["bad"] for counts in states.values()),
+        charts=[chart(found.series, found.step, its) for its in ((*TROUBLE, UNKNOWN), well) if found.series],
+        causes=found.causes if text("causes") else found.causes[:_CAUSES],
+        entries=found.entries if text("entries") else found.entries[:_ENTRIES],
+    )

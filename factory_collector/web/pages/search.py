@@ -1,0 +1,98 @@
+"""Search across glideins."""
+
+import itertools
+import threading
+from typing import Any
+
+from flask import Response, request
+
+from factory_collector.diagnose.model import Finding
+from factory_collector.diagnose.node_logs import BLOCK_OF_TYPE, STREAMS, parse_log_type
+from factory_collector.index.lookup import Searchable, list_searchable
+from factory_collector.parse.matching import Pattern
+from factory_collector.query.documents import Document
+from factory_collector.query.jobs import indexed_jobs
+from factory_collector.query.search import MESSAGES, Hit, Search
+from factory_collector.query.timed_search import SearchResult, timed_search
+from factory_collector.web.context import answer, filters, index, number, refuse_with_form, settings, text, texts, views
+from factory_collector.web.links import Address
+from glidein_plugin.errors import InputError
+
+_LINES_PER_LOG = 5
+# More than any time limit gets through.
+_MOST_GLIDEINS = 20000
+_searching = threading.BoundedSemaphore(2)
+_FORM: dict[str, Any] = {"findings": [*Finding], "log_choices": [*STREAMS, *BLOCK_OF_TYPE, MESSAGES]}
+
+
+@views.get("/search")
+def search_page() -> Response:
+    if not (words := request.args.get("q", "")).strip():
+        return answer("search.html", lambda: _document(SearchResult(), None), result=None, **_FORM)
+    if not _searching.acquire(timeout=1):
+        busy = InputError("Two other searches are running. Try again in a few seconds.")
+        return refuse_with_form("search.html", busy, 503, **_FORM)
+    try:
+        skip = number("skip", 0, least=0)
+        logs = tuple(log if log == MESSAGES else parse_log_type(log) for log in texts("log"))
+        search = Search(words, not text("regex"), not text("case"), logs, secretless=True, lines_per_log=_LINES_PER_LOG)
+        glideins = _glideins(skip)
+        result = timed_search(search, glideins[:_MOST_GLIDEINS], settings().search_seconds)
+    except InputError as error:
+        return refuse_with_form("search.html", error, **_FORM)
+    finally:
+        _searching.release()
+    result.stopped = result.stopped or ("time" if len(glideins) > _MOST_GLIDEINS else None)
+    # One glidein can fill a page, or the time, by itself.
+    next_skip = skip + max(1, result.searched) if result.stopped and max(1, result.searched) < len(glideins) else None
+    groups = [
+        (
+            Address(hits[0].entry, hits[0].job, glidein.directory_id),
+            [(hit, _parts(hit, search.compiled())) for hit in hits],
+        )
+        for glidein, its in itertools.groupby(result.found, lambda found: found.glidein)
+        if (hits := [found.hit for found in its])
+    ]
+    return answer(
+        "search.html",
+        lambda: _document(result, next_skip),
+        result=result,
+        groups=groups,
+        total=len(glideins),
+        next_skip=next_skip,
+        seconds=settings().search_seconds,
+        per_log=_LINES_PER_LOG,
+        **_FORM,
+    )
+
+
+def _glideins(skip: int) -> list[Searchable]:
+    chosen = filters()
+    with index() as connection:
+        if not text("job"):
+            return list_searchable(connection, chosen, _MOST_GLIDEINS + 1, skip)
+        jobs = indexed_jobs(connection, text("job"))
+        # Its entry and its time lead to it at once.
+        narrowed = (
+            chosen._replace(entries=(each.glidein.entry,), since=each.time, until=each.time + 1) for each in jobs
+        )
+        wanted = {(each.directory_id, each.glidein.job) for each in jobs}
+        found = dict.fromkeys(each for its in narrowed for each in list_searchable(connection, its))
+        return [each for each in found if (each.directory_id, each.job) in wanted][skip:]
+
+
+def _parts(hit: Hit, pattern: Pattern) -> list[str]:
+    """Return the text before the first match, the match, and the rest."""
+    data = hit.data.rstrip()
+    start, end = match.span() if (match := pattern.search(data)) else (0, 0)
+    return [part.decode(errors="backslashreplace") for part in (data[:start], data[start:end], data[end:])]
+
+
+def _document(result: SearchResult, next_skip: int | None) -> Document:
+    hits = [
+        {key: getattr(hit, key) for key in ("entry", "job", "node", "log", "file", "line")}
+        | {"text": hit.data.decode(errors="backslashreplace")}
+        for _, hit in result.found
+    ]
+    progress = {"partial": bool(result.stopped), "stopped_by": result.stopped, "searched": result.searched}
+    return {"hits": hits, **progress, "next_skip": next_skip, "warnings": result.warnings}

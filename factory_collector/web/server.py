@@ -1,0 +1,53 @@
+"""Listens, and refuses to do so beyond this machine without passwords."""
+
+import ipaddress
+import logging
+import os
+import re
+import socket
+from collections.abc import Callable
+from dataclasses import replace
+
+from waitress.server import create_server
+
+from factory_collector.web.app import create_app
+from factory_collector.web.settings import Settings
+from glidein_plugin.errors import InputError
+
+_THREADS = 6
+
+
+def serve(settings: Settings, address: str, port: int, prefix: str, on_ready: Callable[[str], None]) -> None:
+    """Serve until interrupted. ``on_ready`` gets the address to open."""
+    if not re.fullmatch(r"(?:/[\w~-][\w.~-]*)*", prefix := f"/{prefix.strip('/')}".rstrip("/"), re.ASCII):
+        raise InputError(f"--prefix: {prefix!r} is not a path such as /glidein-logs")
+    ip = listening_address(address, has_passwords=bool(settings.users))
+    names = {address.lower().strip("[]"), str(ip)}
+    if not ip.is_loopback:
+        names |= {socket.gethostname().lower(), socket.getfqdn().lower()}
+    app = create_app(replace(settings, hosts=settings.hosts | names))
+    try:
+        listener = socket.create_server((str(ip), port), family=socket.AF_INET6 if ip.version == 6 else socket.AF_INET)
+    except OSError as error:
+        raise InputError(f"cannot listen on {ip} port {port}: {os.strerror(error.errno or 0)}") from error
+    # A queue of requests is normal, and waitress would warn of each.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    server = create_server(
+        app, sockets=[listener], threads=_THREADS, url_prefix=prefix, ident="glidein-logs", max_request_body_size=1024
+    )
+    name = socket.getfqdn() if ip.is_unspecified else f"[{ip}]" if ip.version == 6 else str(ip)
+    on_ready(f"http://{name}:{listener.getsockname()[1]}{prefix}/")
+    server.run()
+
+
+def listening_address(address: str, *, has_passwords: bool) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    try:
+        ip = ipaddress.ip_address("127.0.0.1" if address == "localhost" else address.strip("[]"))
+    except ValueError:
+        raise InputError(f"--host: {address!r} is not an IP address, such as 127.0.0.1 or 0.0.0.0") from None
+    if not ip.is_loopback and not has_passwords:
+        raise InputError(
+            f"listening on {ip} would show the logs to the network; give --htpasswd FILE, "
+            "or stay on loopback behind a web server that asks for passwords"
+        )
+    return ip

@@ -1,0 +1,16 @@
+"""What one server is set up with."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SEARCH_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """``hosts`` are the names that it answers to besides those of loopback, and ``users`` holds bcrypt hashes."""
+
+    index: Path
+    hosts: frozenset[str] = frozenset()
+    users: dict[str, bytes] = field(default_factory=dict)
+    search_seconds: float = SEARCH_SECONDS

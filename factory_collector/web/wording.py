@@ -1,0 +1,55 @@
+"""How values look on a page. These are the templates' filters and helpers."""
+
+import re
+import time
+from collections.abc import Iterator
+
+from factory_collector.diagnose.model import HARMLESS, UNKNOWN, NodeRun, Outcome
+from factory_collector.index.summaries import CauseSummary
+
+# Each has a sign of its own, so that colour is never the only difference.
+SIGNS = {
+    "failed": "\u00d7",
+    "lost": "L",
+    "missing": "M",
+    "killed": "K",
+    UNKNOWN: "?",
+    "finding": "!",
+    "running": "R",
+    "walltime": "T",
+    "ok": "\u2713",
+}
+
+
+def look(run: NodeRun | CauseSummary) -> str:
+    """Return the key in ``SIGNS``. A node that ended well and was of no use must not look well."""
+    ended_well = run.outcome in (Outcome.OK, Outcome.WALLTIME, Outcome.RUNNING)
+    return "finding" if ended_well and not HARMLESS.issuperset(run.findings) else run.outcome or UNKNOWN
+
+
+def utc(epoch: int | None, form: str = "%Y-%m-%d %H:%M") -> str:
+    return time.strftime(form, time.gmtime(epoch)) if epoch else ""
+
+
+def age(epoch: int) -> str:
+    seconds = max(0, int(time.time()) - epoch)
+    units: list[tuple[int, str]] = [(86400, "days"), (3600, "h"), (60, "min")]
+    size, unit = next(((size, unit) for size, unit in units if seconds >= 2 * size), (1, "s"))
+    return f"{seconds // size} {unit} ago"
+
+
+def thousands(number: int) -> str:
+    return f"{number:,}"
+
+
+def hours(seconds: int | None) -> str:
+    return "" if seconds is None else f"{seconds / 3600:,.{0 if seconds >= 360_000 else 1}f}"
+
+
+def marked(text: str, pattern: re.Pattern[str] | None) -> Iterator[tuple[str, bool]]:
+    """Yield the text in parts, and whether each is a match."""
+    position = 0
+    for match in pattern.finditer(text) if pattern else ():
+        yield from ((text[position : match.start()], False), (match[0], True))
+        position = match.end()
+    yield text[position:], False
