@@ -1,0 +1,1 @@
+"""Sends node runs to OpenSearch. Only ``client`` imports opensearch-py, which is an extra."""

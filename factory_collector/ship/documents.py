@@ -1,0 +1,101 @@
+"""The documents of one glidein, and which earlier ones they replace."""
+
+import functools
+import hashlib
+import json
+import os
+from collections import Counter
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from factory_collector.diagnose.model import DAY, NodeRun
+from factory_collector.discover.tree import as_text
+from factory_collector.index.shipping import Reading
+from factory_collector.parse.secrets import redact
+from factory_collector.query.documents import Document, iso_time, run_document
+
+_RUN_TIMES = ("started", "validated", "ended", "last_alive")
+_FREE_TEXT = ("cause", "cause_key", "script", "failure_class", "advice", "notes", "problems", "evidence")
+_YEAR_10000 = 253402300800
+_LONGEST_WAIT = 30 * DAY
+
+_redact = functools.lru_cache(maxsize=4096)(redact)
+
+
+class Span(NamedTuple):
+    """When a glidein existed. It tells another reading of a glidein from another glidein with its job id."""
+
+    first: int
+    last: int
+
+    def meets(self, other: "Span") -> bool:
+        # The margin is for nodes' clocks, and for readings that saw only some of the nodes.
+        return self.first <= other.last + DAY and other.first <= self.last + DAY
+
+
+class Parcel(NamedTuple):
+    """``job_key`` is the same for all that ever had this job id here, and ``reading`` only for these documents."""
+
+    glidein_id: int
+    name: str
+    job_key: str
+    reading: str
+    span: Span
+    documents: list[Document]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def pack(reading: Reading, factory: str, site: str) -> Parcel:
+    """Nothing in a parcel's documents depends on the rows' ids, so a rebuilt index gives the same ones."""
+    glidein, history = reading.glidein, reading.glidein.history
+    job_key = digest(factory, reading.directory.hex(), glidein.job)
+    started = glidein.started or (history.submitted if history else None)
+    # A node's clock may be years behind, and must not make its glidein the same as all earlier ones.
+    span = Span(max(min(started or 0, reading.time), reading.time - _LONGEST_WAIT), reading.time)
+    shared = {
+        "factory": factory,
+        "site": site,
+        "entry": glidein.entry,
+        "job": glidein.job,
+        "directory": as_text(os.fsdecode(reading.directory)),
+        "frontend": glidein.frontend,
+        "profile": glidein.site,
+        "batch_job": glidein.batch_job,
+        "state": history.state if history else None,
+        "node_count": len(glidein.nodes),
+        "time": iso_time(_plausible(reading.time)),
+        "glidein_started": iso_time(_plausible(glidein.started)),
+        "job_key": job_key,
+        "span": span._asdict(),
+    }
+    documents = []
+    seen: Counter[tuple[str, int]] = Counter()
+    for run in glidein.nodes:
+        seen[run.node, run.attempt] += 1
+        id_ = digest(job_key, span.first, run.node, run.attempt, seen[run.node, run.attempt])
+        documents.append(_run_document(run) | shared | {"id": id_})
+    mark = digest(job_key, documents)
+    documents = [document | {"reading": mark} for document in documents]
+    return Parcel(reading.id, f"{glidein.entry}/{glidein.job}", job_key, mark, span, documents)
+
+
+def _plausible(epoch: int | None) -> int | None:
+    return epoch if epoch is not None and 0 <= epoch < _YEAR_10000 else None
+
+
+def _run_document(run: NodeRun) -> Document:
+    times: dict[str, Any] = {key: _plausible(getattr(run, key)) for key in _RUN_TIMES}
+    document = run_document(replace(run, **times)) | {"cause_key": run.cause_key or None, "healthy": run.is_healthy}
+    # The index holds no secret that was known when it read the logs. This applies today's patterns too.
+    return document | {key: _without_secrets(document[key]) for key in _FREE_TEXT}
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, str):
+        return _redact(value)
+    if isinstance(value, dict):
+        return {key: _without_secrets(each) for key, each in value.items()}
+    return [_without_secrets(each) for each in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,44 @@
+"""The index template."""
+
+from factory_collector.query.documents import Document
+
+# Raise it when the mapping or the documents change: the template is then replaced, and everything is sent again.
+FORMAT_VERSION = 1
+MARK = "glidein_nodelogs"
+
+# A value that does not fit its type stays in the document, unsearchable, and does not get the whole of it refused.
+_KEYWORD = {"type": "keyword", "ignore_above": 1024}
+_TYPES: list[tuple[Document, str]] = [
+    (_KEYWORD, "factory site entry job directory frontend profile batch_job state node scheduler_name"),
+    (_KEYWORD, "outcome failure_class script findings cause_key id job_key reading"),
+    ({"type": "date", "ignore_malformed": True}, "time glidein_started started validated ended last_alive"),
+    ({"type": "long", "ignore_malformed": True}, "node_count attempt jobs activations exit_code signal"),
+    ({"type": "long", "ignore_malformed": True}, "wasted_seconds dropped_bytes"),
+    ({"type": "boolean"}, "healthy crashed"),
+    ({"type": "text"}, "advice notes problems"),
+    ({"type": "text", "fields": {"keyword": _KEYWORD}}, "cause"),
+    (_KEYWORD | {"fields": {"short": _KEYWORD | {"normalizer": "short_name"}}}, "host"),
+    ({"properties": {"text": {"type": "text"}, "file": _KEYWORD, "log": _KEYWORD, "finding": _KEYWORD}}, "evidence"),
+    ({"type": "object", "enabled": False}, "span"),
+]
+MAPPINGS: Document = {
+    "_meta": {MARK: FORMAT_VERSION},
+    "dynamic": False,
+    "properties": {name: type_ for type_, names in _TYPES for name in names.split()},
+}
+# hostlist.short_name, on the server. It applies to queries too, so any spelling of a host finds all the others.
+_ANALYSIS = {
+    "char_filter": {
+        "no_domain": {"type": "pattern_replace", "pattern": r"^(?![0-9.]+$)([^.]*)\..*$", "replacement": "$1"}
+    },
+    "normalizer": {"short_name": {"type": "custom", "char_filter": ["no_domain"], "filter": ["lowercase"]}},
+}
+
+
+def index_template(index: str) -> Document:
+    return {
+        "index_patterns": [index],
+        "priority": 417,  # Of two templates that match one name, OpenSearch refuses the second if these are equal.
+        "version": FORMAT_VERSION,
+        "template": {"settings": {"analysis": _ANALYSIS}, "mappings": MAPPINGS},
+    }
