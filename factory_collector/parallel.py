@@ -40,7 +40,7 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item], work
     import multiprocessing
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), initializer=_follow_parent)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), initializer=follow_parent)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -55,7 +55,7 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item], work
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
     import multiprocessing
     import signal

@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 def _private_index(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "xdg"))
     monkeypatch.delenv("GLIDEIN_LOGS_DB", raising=False)
+    monkeypatch.setenv("GLIDEIN_LOGS_CONFIG", "")
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from tests.helpers import REPO
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 DOCS = "\n".join(page.read_text() for page in PAGES)
-STAGES = ["discover", "parse", "diagnose", "index", "query", "web", "cli"]
+STAGES = ["discover", "parse", "diagnose", "index", "query", "remote", "ship", "prune", "watch", "web", "cli"]
 
 
 def commands(group):
@@ -34,7 +34,9 @@ def commands(group):
 def test_each_command_and_option_is_documented(name, command):
     assert re.search(rf"(`|glidein-\w+ |hosts ){name}\b", DOCS)
     for option in command.params:
-        assert not isinstance(option, click.Option) or any(flag in DOCS for flag in option.opts), option.opts
+        assert not isinstance(option, click.Option) or any(
+            flag in DOCS for flag in (*option.opts, *option.secondary_opts)
+        ), option.opts
 
 
 def test_each_profile_key_is_documented_and_the_examples_load(tmp_path):

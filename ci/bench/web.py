@@ -99,9 +99,8 @@ def milliseconds(get: Get, path: str) -> float:
 def one_client(get: Get) -> None:
     for name, path in (pages(get) | {"baseline: the style sheet": lambda: "/static/style.css"}).items():
         times = [milliseconds(get, path()) for _ in range(ROUNDS)]
-        print(
-            f"  {name:32} median {statistics.median(times):4.0f} ms, p95 {sorted(times)[ROUNDS * 95 // 100 - 1]:4.0f} ms"
-        )
+        p95 = sorted(times)[ROUNDS * 95 // 100 - 1]
+        print(f"  {name:32} median {statistics.median(times):4.0f} ms, p95 {p95:4.0f} ms")
 
 
 def many_clients(get: Get, db: Path, new_tree: Path) -> None:

@@ -50,13 +50,13 @@ def demo(directory: Path | None, serve: bool, port: int, db: Path) -> None:
         say()
         run_server(Settings(db), "127.0.0.1", port, then=_open_in_browser)
         return
-    say(f"\nThe files are in {one_line(str(tree))}. Try next:")
+    say("\nWith --serve, this opens as web pages.")
+    say(f"The files are in {one_line(str(tree))}. Try next:")
     for words in (
         ("diff", JOB, "node003"),
         ("cat", JOB, "node014", "startd"),
         ("grep", "--fold", "STARTING UP"),
         ("report", JOB),
-        ("serve",),
     ):
         say(f"  {one_line(command_line(*words, db=db))}")
     say("  glidein-launcher render nersc -o launcher.sh")

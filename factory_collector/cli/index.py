@@ -8,7 +8,14 @@ from pathlib import Path
 
 import click
 
-from factory_collector.cli.options import command_line, db_option, json_option, rules_option, workers_option
+from factory_collector.cli.options import (
+    command_line,
+    db_option,
+    json_option,
+    rules_option,
+    trees_to_use,
+    workers_option,
+)
 from factory_collector.cli.output import print_json, say, warn
 from factory_collector.diagnose.model import Rule
 from factory_collector.index.database import open_index
@@ -30,14 +37,13 @@ def index(
 ) -> None:
     """Index what is new in a factory's client log tree, such as /var/log/gwms-factory/client.
 
-    Without a PATH, it takes the trees that have been indexed before.
+    Without a PATH, it takes the trees that are configured, or else those that have been indexed before.
     """
+    paths = paths or tuple(trees_to_use((), db))
     if not paths and not db.exists():
         raise click.UsageError("name the PATH to index, such as /var/log/gwms-factory/client")
     with open_index(db, create=True) as connection, _progress_bar() as on_progress:
-        earlier = (
-            [tree for tree in indexed_trees(connection) if tree.exists()] if rules is not None or not paths else []
-        )
+        earlier = [tree for tree in indexed_trees(connection) if tree.exists()] if rules is not None else []
         report = update_index(
             connection,
             [*paths, *earlier],

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from factory_collector.config import SECTIONS, config
+
 
 class LazyGroup(click.Group):
     """``modules`` names each command's module, which defines it as NAME or NAME_command."""
@@ -28,3 +30,13 @@ class LazyGroup(click.Group):
         gc.enable()
         command: click.Command = getattr(module, f"{cmd_name}_command", None) or getattr(module, cmd_name)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name in SECTIONS and command and not ctx.parent and not ctx.resilient_parsing and config().sections:
+            from factory_collector.cli.defaults import defaults_for
+
+            ctx.default_map = {name: defaults_for(name, command, ctx)}
+        return name, command, rest

@@ -1,5 +1,6 @@
 """``glidein-logs ls``."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from factory_collector.cli.output import say, shorten, table_lines, utc, warn
 from factory_collector.diagnose.model import UNKNOWN, Finding
 from factory_collector.index.database import Connection, open_index
 from factory_collector.index.filters import Filters
-from factory_collector.index.lookup import Listed, list_glideins
+from factory_collector.index.lookup import Listed, find_clusters, list_glideins
 from factory_collector.query.documents import Document, listed_document, plain_document
 from factory_collector.query.wording import why_no_nodes
 
@@ -32,9 +33,10 @@ class _Listing(NamedTuple):
 @filter_options
 @click.option("--by", type=click.Choice(["entry", "cause"]), help="Sum up per entry, or per cause of trouble.")
 @click.option("--limit", type=click.IntRange(0, 10**9), help=f"The first N; 0 for all. A table shows {_TABLE_ROWS}.")
+@click.option("--queue/--no-queue", default=True, help="Add the glideins that this machine's schedds hold.")
 @db_option
 @form_options
-def ls(filters: Filters, by: str | None, limit: int | None, db: Path, form: Form) -> int:
+def ls(filters: Filters, by: str | None, limit: int | None, queue: bool, db: Path, form: Form) -> int:
     """List glideins, newest first, with how many of their nodes failed.
 
     A filter that is given twice lets either value through. --host, --outcome and --finding must hold for one and the
@@ -42,8 +44,9 @@ def ls(filters: Filters, by: str | None, limit: int | None, db: Path, form: Form
     """
     limit = _TABLE_ROWS if limit is None and form == "text" else limit
     listing = _LISTINGS[by]
+    queued = _queued() if queue and not by and not filters.chooses_nodes else []
     with open_index(db) as connection:
-        found = _find(connection, filters, by, limit)
+        found = _find(connection, filters, by, limit, queued)
         if not found:
             warn("no glidein matches" + _unknown_findings(connection, filters))
     shown = found[: limit or None]
@@ -57,7 +60,25 @@ def ls(filters: Filters, by: str | None, limit: int | None, db: Path, form: Form
     return 0 if shown else 1
 
 
-def _find(connection: Connection, filters: Filters, by: str | None, limit: int | None) -> Sequence[object]:
+def _queued() -> list[Listed]:
+    """Loading HTCondor's bindings takes longer than all the rest, so first look for its configuration."""
+    places = ("/etc/condor/condor_config", "/usr/local/etc/condor_config", os.path.expanduser("~condor/condor_config"))
+    if not os.environ.get("CONDOR_CONFIG") and not any(map(os.path.exists, places)):
+        warn("no schedd answers: HTCondor is not set up here, so jobs are listed as their event logs have them")
+        return []
+    from factory_collector.query.queue import ask_schedds
+
+    return ask_schedds(warn)
+
+
+def _find(
+    connection: Connection, filters: Filters, by: str | None, limit: int | None, queued: list[Listed]
+) -> Sequence[object]:
+    if queued:
+        from factory_collector.query.queue import with_queue
+
+        known = find_clusters(connection, {int(each.glidein.job.partition(".")[0]) for each in queued})
+        return with_queue(list_glideins(connection, filters, limit and limit + 1 + len(known)), queued, filters, known)
     if not by:
         return list(list_glideins(connection, filters, limit and limit + 1))
     from factory_collector.index.summaries import summarise_causes, summarise_entries

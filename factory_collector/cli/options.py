@@ -1,13 +1,14 @@
 """The options that several commands share."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from factory_collector.index.database import index_path
+from factory_collector.config import config
+from factory_collector.index.database import index_path, open_index
 
 
 def given_index() -> Path | None:
@@ -32,7 +33,10 @@ db_option = click.option(
     "--db",
     type=click.Path(dir_okay=False, path_type=Path),
     callback=_resolve_index,
-    help="The index. Default: $GLIDEIN_LOGS_DB, else in the XDG data directory.",
+    help="The index. Default: $GLIDEIN_LOGS_DB, else as configured, else in the XDG data directory.",
+)
+trees_argument = click.argument(
+    "paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 workers_option = click.option(
@@ -51,3 +55,14 @@ def rules_option(text: str) -> Callable[[Any], Any]:
         return load_rules(path)
 
     return click.option("--rules", type=click.Path(dir_okay=False, path_type=Path), callback=load, help=text)
+
+
+def trees_to_use(paths: Sequence[Path], db: Path, *, absent_too: bool = False) -> list[Path]:
+    """Return the trees that were named, or else those that are configured, or else those that were indexed."""
+    trees = list(paths or (config().trees if db == config().db or not config().db else ()))
+    if not trees and db.exists():
+        from factory_collector.index.store import indexed_trees
+
+        with open_index(db) as connection:
+            return [tree for tree in indexed_trees(connection) if tree.exists()]
+    return [tree for tree in trees if absent_too or tree.exists()]

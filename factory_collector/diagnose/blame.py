@@ -101,11 +101,12 @@ def result_of(run: NodeRun) -> Result:
 
 def trial_of(glidein: Glidein, time: int) -> Trial:
     """``time`` is the glidein's in the index."""
+    has_ended = all(run.outcome != Outcome.RUNNING for run in glidein.nodes)
     excused = _stopped_by_others(glidein)
     runs = [
         (Result.STOPPED if run.outcome in excused or run.cause == STOPPED_BEFORE_START else result_of(run), run)
         for run in glidein.nodes
-        if run.host and run.outcome != Outcome.RUNNING
+        if run.host and has_ended
     ]
     worst: dict[str, tuple[Result, NodeRun]] = {}
     for result, run in sorted(runs, key=lambda pair: _RANKS[pair[0]]):

@@ -2,13 +2,15 @@
 
 import itertools
 import re
+import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from factory_collector.diagnose.evidence import clean, clean_or_none
 from factory_collector.diagnose.facts import NodeFacts, read_facts
 from factory_collector.diagnose.findings import Siblings
-from factory_collector.diagnose.model import Evidence, Glidein, History, NodeRun, Rule, Said, State
+from factory_collector.diagnose.model import Evidence, Glidein, History, NodeRun, Outcome, Rule, Said, State
 from factory_collector.diagnose.outcome import Launch
 from factory_collector.diagnose.reports import Reports, fold_lines
 from factory_collector.diagnose.rules import apply_rules
@@ -34,9 +36,18 @@ _WITHOUT_FILES = {
 }
 
 
-def diagnose_job(files: JobFiles, history: History | None = None, rules: Sequence[Rule] = ()) -> Glidein:
-    """Read all that came back for a glidein. What cannot be read is listed in the result, not raised."""
+def diagnose_job(
+    files: JobFiles, history: History | None = None, rules: Sequence[Rule] = (), *, pulled: bool = False
+) -> Glidein:
+    """Read all that came back for a glidein. What cannot be read is listed in the result, not raised.
+
+    ``pulled`` logs were fetched from the site, perhaps while their nodes were running.
+    """
     job = gather_sources(files)
+    if pulled:
+        job.notes.append(
+            f"these logs were pulled from the site at {time.strftime('%F %R', time.gmtime(files.arrival() or 0))} UTC"
+        )
     nodes = _read_nodes(job, rules)
     order = sorted(job.launches, key=lambda launch: (job.launches[launch].number("started") or 0, launch)) or [""]
     attempts: dict[str, list[NodeFacts]] = {launch: [] for launch in order}
@@ -49,6 +60,8 @@ def diagnose_job(files: JobFiles, history: History | None = None, rules: Sequenc
         is_last = attempt == len(attempts)
         record = job.launches.get(launch_id, Record())
         launch = _launch(record, members, _reports(job, launch_id, members, is_last), history if is_last else None)
+        if pulled and is_last:
+            launch = replace(launch, pulled_job=State(history.state) if history else State.RUNNING)
         siblings = Siblings.of(members, launch.reports)
         its_runs = [node_run(node, launch, siblings, attempt) for node in members]
         its_runs += missing_runs(job, launch_id, launch, members if launch_id else nodes, attempt)
@@ -56,6 +69,7 @@ def diagnose_job(files: JobFiles, history: History | None = None, rules: Sequenc
         runs += with_waste(its_runs, *spans[-1])
     runs.sort(key=lambda run: (natural_order(run.node), run.attempt))
 
+    is_running = any(run.outcome == Outcome.RUNNING for run in runs)
     last = job.launches.get(order[-1], Record())
     clients = (node.stdout.client or (node.result and node.result.client) or None for node in nodes)
     batch_jobs = [last.text("batch_job"), history.batch_job if history else None]
@@ -68,7 +82,7 @@ def diagnose_job(files: JobFiles, history: History | None = None, rules: Sequenc
         site=clean_or_none(last.text("site")),
         batch_job=_first([*batch_jobs, _batch_job_in_name(files)]),
         started=min(filter(None, (started for started, _ in spans)), default=None),
-        ended=max(filter(None, (ended for _, ended in spans)), default=None),
+        ended=None if is_running else max(filter(None, (ended for _, ended in spans)), default=None),
         nodes=tuple(runs),
         history=history,
         messages=_fold_messages(job),

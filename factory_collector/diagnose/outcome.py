@@ -6,7 +6,7 @@ from signal import Signals
 
 from factory_collector.diagnose.evidence import cite
 from factory_collector.diagnose.facts import NodeFacts
-from factory_collector.diagnose.model import STOPPED_BEFORE_START, Evidence, Outcome
+from factory_collector.diagnose.model import STOPPED_BEFORE_START, Evidence, Outcome, State
 from factory_collector.diagnose.reports import Report, Reports
 from factory_collector.parse.records import Record
 from factory_collector.parse.scheduler import Event
@@ -33,6 +33,8 @@ class Launch:
     last_seen: int | None = None
     first_stop: int | None = None
     removal: Evidence | None = None
+    # Where the job stands, if its logs were pulled.
+    pulled_job: State | None = None
 
     @property
     def was_ended(self) -> bool:
@@ -211,6 +213,12 @@ def _fell_silent(node: NodeFacts, launch: Launch) -> Verdict:
     if launch.removal and (not alive or not _long_before(alive, launch)):
         return Verdict(Outcome.KILLED, "the job was removed", (launch.removal, last))
     heartbeat = node.cite_record("alive") if node.record.text("alive") else None
+    if launch.pulled_job and (not alive or not _long_before(alive, launch)):
+        if launch.pulled_job in (State.QUEUED, State.RUNNING):
+            return Verdict(Outcome.RUNNING, None, (heartbeat,))
+        if launch.pulled_job == State.HELD:
+            return Verdict(Outcome.KILLED, "the job is held", (heartbeat, last))
+        return Verdict(None, "it had not ended when it was pulled", (heartbeat,))
     return Verdict(Outcome.LOST, "no end was recorded", (heartbeat, last), script=node.unfinished_script)
 
 

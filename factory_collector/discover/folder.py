@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from factory_collector.discover.reading import UnreadableError, open_folder
+from factory_collector.discover.reading import UnreadableError, list_names, open_folder
 from factory_collector.discover.tree import JobFiles, as_text
 from glidein_plugin import names
 
@@ -27,8 +27,7 @@ class FolderListing:
 def list_folder(folder: Path) -> FolderListing:
     """List a folder. Raises UnreadableError."""
     listing = FolderListing()
-    with open_folder(folder) as descriptor:
-        file_names = sorted(os.listdir(descriptor))
+    file_names = sorted(list_names(folder))
     if len(file_names) > MOST_FILES:
         listing.left_out.append(f"the folder has {len(file_names):,} files; only the first {MOST_FILES:,} were read")
     for name in file_names[:MOST_FILES]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from factory_collector.discover.tree import as_text
+from factory_collector.discover.tree import ARCHIVE, as_text
 
 CHUNK_BYTES = 1 << 20
 _LINK = "is a symbolic link, which is not followed"
@@ -32,7 +32,7 @@ def refuse_linked_directories() -> None:
     _whole_path_counts = True
 
 
-def _open(path: Path | str, flags: int, folder: int | None = None) -> int:
+def open_unlinked(path: Path | str, flags: int, folder: int | None = None) -> int:
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | flags, dir_fd=folder)
     # Asked of the open file, so that no link can be put in between the check and the read.
     if _whole_path_counts and folder is None and _path_of(descriptor, path) != os.fspath(path):
@@ -52,7 +52,7 @@ def _path_of(descriptor: int, path: Path | str) -> str:
 def open_folder(path: Path) -> Iterator[int]:
     """Give a descriptor of a real directory, and turn any OSError into UnreadableError."""
     try:
-        descriptor = _open(path, os.O_DIRECTORY)
+        descriptor = open_unlinked(path, os.O_DIRECTORY)
         try:
             yield descriptor
         finally:
@@ -61,10 +61,34 @@ def open_folder(path: Path) -> Iterator[int]:
         raise UnreadableError(path, _LINK if os.path.islink(path) else _reason(error)) from error
 
 
+def _archive_of(path: Path) -> Path | None:
+    if ".zip/" not in str(path):
+        return None
+    return next((each for each in path.parents[:2] if ARCHIVE.fullmatch(each.name) and not each.is_dir()), None)
+
+
+def list_names(folder: Path) -> list[str]:
+    """Raises UnreadableError."""
+    if archive := _archive_of(folder):
+        from factory_collector.discover.archive import names_in
+
+        try:
+            return names_in(archive, folder.name)
+        except OSError as error:
+            raise UnreadableError(archive, _reason(error)) from error
+    with open_folder(folder) as descriptor:
+        return os.listdir(descriptor)
+
+
 def read_chunks(path: Path) -> Iterator[bytes]:
     """Yield a regular file's bytes, up to the size that it had when it was opened. Raises UnreadableError."""
     try:
-        descriptor = _open(path, os.O_NONBLOCK)
+        if archive := _archive_of(path):
+            from factory_collector.discover.archive import member_chunks
+
+            yield from member_chunks(archive, path)
+            return
+        descriptor = open_unlinked(path, os.O_NONBLOCK)
         try:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
@@ -82,7 +106,7 @@ def read_chunks(path: Path) -> Iterator[bytes]:
 def read_if_small(path: str, folder: int | None = None) -> bytes | None:
     """Return a regular file of up to one chunk whole, and None for anything else."""
     try:
-        descriptor = _open(path, os.O_NONBLOCK, folder)
+        descriptor = open_unlinked(path, os.O_NONBLOCK, folder)
         try:
             status = os.fstat(descriptor)
             is_small = stat.S_ISREG(status.st_mode) and status.st_size <= CHUNK_BYTES

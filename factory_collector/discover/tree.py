@@ -11,6 +11,8 @@ from glidein_plugin import names
 from glidein_plugin.errors import InputError
 
 OnError = Callable[[Path, str], None]
+ARCHIVE_SUFFIX = ".zip"
+ARCHIVE = re.compile(r"job\.(?P<job>[0-9]{1,12}\.[0-9]{1,12})\.zip")
 _PBS_FILE = re.compile(r"(?P<name>.+)\.[oe](?P<job>[0-9]+)", re.DOTALL)
 
 
@@ -33,7 +35,8 @@ class JobFiles(NamedTuple):
 
     @property
     def entry(self) -> str:
-        return as_text(self.directory.name.removeprefix("entry_"))
+        directory = self.directory.parent if ARCHIVE.fullmatch(self.directory.name) else self.directory
+        return as_text(directory.name.removeprefix("entry_"))
 
     @property
     def parts(self) -> int:
@@ -45,6 +48,14 @@ class JobFiles(NamedTuple):
             return min(max(0, int(os.lstat(self.directory / name).st_mtime)), 10**11) if name else None
         except OSError:
             return None
+
+    @property
+    def has_returned(self) -> bool:
+        """condor_submit may have left empty files."""
+        try:
+            return bool(self.folder) or any(os.lstat(self.directory / name).st_size for name in self[2:4] if name)
+        except OSError:
+            return True
 
     def path(self, name: str | None) -> Path | None:
         return self.directory / name if name else None
@@ -107,6 +118,8 @@ def factory_job(directory: Path, job: str) -> JobFiles:
 def job_at(given: Path) -> JobFiles:
     """Return the glidein that a path belongs to: one of its files or folders, at the factory or in a sandbox."""
     path = Path(os.path.realpath(given))
+    if (archive := ARCHIVE.fullmatch(path.name)) and path.exists():
+        return factory_job(path, archive["job"])
     for candidate in (path, path.parent, path.with_name(f"{path.name}.out") if path.name else path):
         if match := names.FACTORY_FILE.fullmatch(candidate.name):
             files = factory_job(candidate.parent, f"{match['cluster']}.{match['proc']}")
@@ -139,8 +152,25 @@ def _existing(directory: Path, job: str, *parts: str) -> JobFiles:
 def _is_there(path: Path) -> bool:
     try:
         path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError:
         return False
+    except NotADirectoryError:
+        return bool(ARCHIVE.fullmatch(path.parent.name)) and _is_in_archive(path)
     except OSError:
         return True  # Reading it will give the reason.
     return True
+
+
+def _is_in_archive(path: Path) -> bool:
+    from factory_collector.discover.archive import names_in
+    from factory_collector.discover.reading import UnreadableError
+
+    try:
+        return path.name in names_in(path.parent)
+    except (UnreadableError, OSError):
+        return True
+
+
+def mirrored(directory: Path, root: Path) -> Path:
+    """Return a directory's place in a tree of copies, which repeats its whole path."""
+    return root / directory.relative_to(directory.anchor)

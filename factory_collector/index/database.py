@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
+from factory_collector.config import config
 from factory_collector.index.schema import MIGRATIONS, migrate, schema_version
 from glidein_plugin.errors import InputError
 
 Connection = sqlite3.Connection
+IndexFailure = sqlite3.Error
 Connect = Callable[[], AbstractContextManager[Connection]]
 DB_VARIABLE = "GLIDEIN_LOGS_DB"
 _LOCK_SECONDS = 120
@@ -24,7 +26,7 @@ def data_directory() -> Path:
 
 
 def index_path(given: Path | None) -> Path:
-    return Path(given or os.environ.get(DB_VARIABLE) or data_directory() / "index.sqlite").expanduser()
+    return Path(given or os.environ.get(DB_VARIABLE) or config().db or data_directory() / "index.sqlite").expanduser()
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,11 +18,15 @@ _NEWEST_FIRST = "ORDER BY time DESC, cluster DESC, entry DESC, job DESC"
 
 
 class Listed(NamedTuple):
-    """A glidein of the index. Its nodes are left out until ``with_nodes`` adds them."""
+    """A glidein of the index. Its nodes are left out until ``with_nodes`` adds them.
+
+    ``directory`` holds its files. That is ``tree_directory``, unless they have been archived or pulled.
+    """
 
     id: int
     glidein: Glidein
     directory: Path
+    tree_directory: Path
     directory_id: int
     time: int
     node_count: int
@@ -50,11 +54,12 @@ class Searchable(NamedTuple):
 def _listed(row: sqlite3.Row) -> Listed:
     return Listed(
         glidein=to_glidein(row),
-        directory=Path(os.fsdecode(row["path"])),
+        directory=Path(os.fsdecode(row["kept"] or row["path"])),
+        tree_directory=Path(os.fsdecode(row["path"])),
         outcomes=json.loads(row["outcomes"]),
         findings=json.loads(row["findings"]),
         had_logs=row["logs"] != "none",
-        logs_removed=row["logs"] == "removed",
+        logs_removed=row["logs"] == "removed" and not row["kept"],
         **{key: row[key] for key in ("id", "time", "node_count", "wasted_seconds", "unreadable")},
         **{key: row[key] for key in ("worst_nodes", "worst_cause", "directory_id")},
     )
@@ -62,6 +67,11 @@ def _listed(row: sqlite3.Row) -> Listed:
 
 def find_jobs(connection: Connection, cluster: int) -> list[Listed]:
     return [_listed(row) for row in connection.execute(f"{_SELECT} WHERE cluster = ? ORDER BY entry, job", (cluster,))]
+
+
+def find_clusters(connection: Connection, clusters: Collection[int]) -> list[Listed]:
+    query = f"{_SELECT} WHERE cluster IN (SELECT value FROM json_each(?))"
+    return [_listed(row) for row in connection.execute(query, (json.dumps(sorted(clusters)),))]
 
 
 def list_glideins(
@@ -86,19 +96,24 @@ def list_searchable(connection: Connection, filters: Filters, limit: int = -1, o
     on_runs, run_values = filters.for_runs()
     nodes = f"(SELECT json_group_array(node) FROM runs WHERE glidein_id = glideins.id AND {on_runs})"
     rows = connection.execute(
-        f"""SELECT directory_id, job, node_count,
+        f"""SELECT directory_id, kept, job, node_count,
                    (SELECT node FROM runs WHERE glidein_id = glideins.id AND position = 0 AND node_count = 1),
                    {nodes if filters.chooses_nodes else "NULL"}
             FROM glideins INDEXED BY glideins_to_search
-            WHERE logs = 'present' AND {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?""",
+            WHERE (logs = 'present' OR kept IS NOT NULL) AND {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?""",
         [*run_values, *values, limit, offset],
     ).fetchall()
     paths = {id_: Path(os.fsdecode(path)) for id_, path in connection.execute("SELECT id, path FROM directories")}
     return [
         Searchable(
-            paths[directory], job, count, only, None if chosen is None else frozenset(json.loads(chosen)), directory
+            Path(os.fsdecode(kept)) if kept else paths[directory],
+            job,
+            count,
+            only,
+            None if chosen is None else frozenset(json.loads(chosen)),
+            directory,
         )
-        for directory, job, count, only, chosen in rows
+        for directory, kept, job, count, only, chosen in rows
     ]
 
 

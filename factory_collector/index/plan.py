@@ -1,13 +1,22 @@
 """Works out which glideins of a tree have to be read: those whose files, events or rules have changed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from factory_collector.diagnose.model import DAY, DIAGNOSIS_VERSION, History, Rule
 from factory_collector.discover.folder import file_state, fingerprint
-from factory_collector.discover.tree import Directory, JobFiles, as_text, job_at, list_directory, walk_tree
+from factory_collector.discover.tree import (
+    Directory,
+    JobFiles,
+    as_text,
+    factory_job,
+    job_at,
+    job_number,
+    list_directory,
+    walk_tree,
+)
 from factory_collector.index import store
 from factory_collector.index.database import Connection
 from factory_collector.index.rows import dump_history, load_history
@@ -17,12 +26,16 @@ from glidein_plugin.errors import InputError
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """One glidein to read. ``history`` is in its stored form, which is small."""
+    """One glidein to read. ``history`` is in its stored form, which is small.
+
+    ``pulled`` are the files to read, if not those in the tree.
+    """
 
     files: JobFiles
     history: str | None
     fingerprint: str
     file_count: int
+    pulled: JobFiles | None = None
 
 
 @dataclass
@@ -58,6 +71,33 @@ class Plan:
             if not any(path.is_relative_to(parent) for parent in unlisted):
                 self._add_directory(Directory(path))
 
+    def add_jobs(self, path: Path, jobs: Collection[str], not_yet: Collection[str]) -> None:
+        """Look only at these jobs of a directory, and at those with new events. ``not_yet`` are still arriving."""
+        try:
+            directory = list_directory(path)[0]
+        except (FileNotFoundError, NotADirectoryError):
+            directory = Directory(path)
+        directory_id = store.find_directory(self.connection, path)
+        histories = self._changed_histories(directory, directory_id)
+        for job in sorted({*jobs, *histories}, key=job_number):
+            known, news = store.known_job(self.connection, directory_id, job), histories.get(job)
+            if job not in jobs and known and dump_history(news) == known.history:
+                continue
+            if job in not_yet:
+                # Its events will not be read again, so its row gets them now.
+                if news and not (known and known.parts):
+                    self._consider(JobFiles(path, job), known, news)
+                elif news:
+                    self.event_logs.pop(path, None)
+            elif (files := factory_job(path, job)).parts or known or news:
+                self._consider(files, known, news)
+
+    def add_pulled(self, files: JobFiles, pulled: Path) -> None:
+        known = store.known_job(self.connection, store.find_directory(self.connection, files.directory), files.job)
+        if known and not files.has_returned:
+            known = known._replace(logs="pulled", kept=os.fsencode(pulled), parts=0)
+        self._consider(files, known, None)
+
     def _add_one_job(self, files: JobFiles) -> None:
         from factory_collector.diagnose.history import find_history
 
@@ -92,6 +132,14 @@ class Plan:
         return histories
 
     def _consider(self, files: JobFiles, known: store.Known | None, news: History | None) -> None:
+        pulled = None
+        if known and known.logs == "pulled" and known.kept and not files.has_returned:
+            pulled = factory_job(Path(os.fsdecode(known.kept)), files.job)
+            if not pulled.parts:
+                self.removed.add(known.id)
+                return
+        if known and known.logs == "removed" and not known.parts and not files.has_returned:
+            return  # What was pulled has expired, and its result stays.
         # The factory's cleaner takes a glidein's files one by one, and leaves its folder. What the index has read
         # from all of them is better than what it would read from the rest.
         if known and known.parts & ~files.parts and not _is_another_job(files, known):
@@ -101,7 +149,7 @@ class Plan:
         stored = known.history if known else None
         history = dump_history(news.or_later(load_history(stored))) if news else stored
         # Taken before reading: a file that changes meanwhile is then read again next time.
-        digest, file_count = fingerprint(files, f"{DIAGNOSIS_VERSION} {self.rules}")
+        digest, file_count = fingerprint_under(self.rules, pulled or files)
         if (
             known
             and (digest, history) == (known.fingerprint, stored)
@@ -110,7 +158,11 @@ class Plan:
         ):
             self.unchanged += 1
         else:
-            self.tasks[files.directory, files.job] = Task(files, history, digest, file_count)
+            self.tasks[files.directory, files.job] = Task(files, history, digest, file_count, pulled)
+
+
+def fingerprint_under(rules: Sequence[Rule], files: JobFiles) -> tuple[str, int]:
+    return fingerprint(files, f"{DIAGNOSIS_VERSION} {rules}")
 
 
 def _is_another_job(files: JobFiles, known: store.Known) -> bool:

@@ -14,7 +14,7 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         "CREATE TABLE trees (path BLOB PRIMARY KEY, indexed_at INTEGER NOT NULL)",
         "CREATE TABLE directories (id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE)",
         """CREATE TABLE glideins (
-            id INTEGER PRIMARY KEY,
+            id INTEGER PRIMARY KEY AUTOINCREMENT,  -- a new reading gets a higher one
             directory_id INTEGER NOT NULL REFERENCES directories,
             job TEXT NOT NULL,
             cluster INTEGER NOT NULL,
@@ -32,7 +32,9 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             unreadable INTEGER NOT NULL,  -- the number of files that could not be read
             fingerprint TEXT NOT NULL,
             parts INTEGER NOT NULL,  -- which of stdout, stderr and the folder it had
-            logs TEXT NOT NULL,  -- present, removed or none
+            logs TEXT NOT NULL,  -- present, removed, pulled or none
+            read_at INTEGER NOT NULL,
+            kept BLOB,  -- its archive, or the directory of its pulled logs
             history TEXT,  -- JSON
             trial_id INTEGER,  -- may name one that is gone: their ids are never used twice
             details TEXT NOT NULL,  -- JSON: the fields that no query filters on
@@ -42,7 +44,9 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         "CREATE INDEX glideins_by_time ON glideins (time, cluster, entry, job, frontend, state, tags)",
         "CREATE INDEX glideins_by_entry ON glideins (entry, time)",
         "CREATE INDEX glideins_with_logs ON glideins (directory_id) WHERE logs = 'present'",
-        "CREATE INDEX glideins_to_search ON glideins (time, cluster, entry, job) WHERE logs = 'present'",
+        """CREATE INDEX glideins_to_search ON glideins (time, cluster, entry, job)
+           WHERE logs = 'present' OR kept IS NOT NULL""",
+        "CREATE TABLE shipments (destination TEXT PRIMARY KEY, glidein_id INTEGER NOT NULL) WITHOUT ROWID",
         """CREATE TABLE runs (
             glidein_id INTEGER NOT NULL REFERENCES glideins ON DELETE CASCADE,
             position INTEGER NOT NULL,

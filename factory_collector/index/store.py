@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from factory_collector.index.database import Connection
 from factory_collector.index.host_store import delete_trial, save_trial
 from factory_collector.index.rows import RUN_COLUMNS, Rows
 
-_KNOWN = "SELECT job, id, time, fingerprint, unreadable, parts, logs, history FROM glideins"
+_KNOWN = "SELECT job, id, time, fingerprint, unreadable, parts, logs, history, kept FROM glideins"
 
 
 class Known(NamedTuple):
@@ -25,10 +26,15 @@ class Known(NamedTuple):
     parts: int
     logs: str
     history: str | None
+    kept: bytes | None
 
     @property
     def had_stdout(self) -> bool:
         return bool(self.parts & Part.STDOUT)
+
+    @property
+    def had_folder(self) -> bool:
+        return bool(self.parts & Part.FOLDER)
 
 
 def find_directory(connection: Connection, directory: Path) -> int | None:
@@ -57,8 +63,10 @@ def known_directories(connection: Connection, root: Path) -> list[Path]:
     return [path for path in paths if path.is_relative_to(root)]
 
 
-def save_glidein(connection: Connection, files: JobFiles, rows: Rows, fingerprint: str) -> None:
-    """Store a glidein in place of any earlier reading of it."""
+def save_glidein(
+    connection: Connection, files: JobFiles, rows: Rows, fingerprint: str, pulled: Path | None = None
+) -> None:
+    """Store a glidein in place of any earlier reading of it. ``pulled`` is where its logs were read instead."""
     directory_id = _add_directory(connection, files.directory)
     same_job = "FROM glideins WHERE directory_id = ? AND job = ?", (directory_id, files.job)
     earlier = connection.execute(f"SELECT trial_id, time {same_job[0]}", same_job[1]).fetchone()
@@ -71,8 +79,10 @@ def save_glidein(connection: Connection, files: JobFiles, rows: Rows, fingerprin
         "cluster": job_number(files.job)[0],
         "trial_id": save_trial(connection, rows.trial),
         "fingerprint": fingerprint,
-        "parts": files.parts,
-        "logs": "present" if files.parts else "none",
+        "parts": 0 if pulled else files.parts,
+        "logs": "pulled" if pulled else "present" if files.parts else "none",
+        "kept": os.fsencode(pulled) if pulled else None,
+        "read_at": int(time.time()),
     }
     glidein_id = connection.execute(
         f"INSERT INTO glideins ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})", [*values.values()]

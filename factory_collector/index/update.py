@@ -3,7 +3,7 @@
 import functools
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -65,17 +65,42 @@ def update_index(
         plan = Plan(connection, store.stored_rules(connection))
         for tree in trees:
             plan.add(tree)
-        report = IndexReport(unchanged=plan.unchanged, removed=len(plan.removed), problems=plan.problems)
-        if plan.tasks:
-            _run_tasks(plan, report, on_progress, workers or default_workers())
-        with transaction(connection):
-            judge_stale_hosts(connection)
-            store.mark_logs_removed(connection, plan.removed)
-            for directory, fingerprints in plan.event_logs.items():
-                store.save_event_logs(connection, directory, fingerprints)
-            for tree in trees:
-                if not names.FACTORY_FILE.fullmatch(tree.name):
-                    store.remember_tree(connection, tree, int(time.time()))
+        return carry_out(
+            plan, [tree for tree in trees if not names.FACTORY_FILE.fullmatch(tree.name)], on_progress, workers
+        )
+
+
+def update_jobs(
+    connection: Connection,
+    jobs: Mapping[Path, Collection[str]],
+    arriving: Collection[tuple[Path, str]] = (),
+    *,
+    workers: int | None = None,
+) -> IndexReport:
+    """Index these jobs of each directory, and its new events, without a look at its other files."""
+    with sole_writer(connection):
+        plan = Plan(connection, store.stored_rules(connection))
+        for directory, its in jobs.items():
+            plan.add_jobs(directory, its, {job for place, job in arriving if place == directory})
+        trees = [tree for tree in store.indexed_trees(connection) if any(each.is_relative_to(tree) for each in jobs)]
+        return carry_out(plan, trees, workers=workers)
+
+
+def carry_out(
+    plan: Plan, trees: Sequence[Path] = (), on_progress: OnProgress | None = None, workers: int | None = None
+) -> IndexReport:
+    """Call it as the sole writer. ``trees`` then count as indexed now."""
+    connection = plan.connection
+    report = IndexReport(unchanged=plan.unchanged, removed=len(plan.removed), problems=plan.problems)
+    if plan.tasks:
+        _run_tasks(plan, report, on_progress, workers or default_workers())
+    with transaction(connection):
+        judge_stale_hosts(connection)
+        store.mark_logs_removed(connection, plan.removed)
+        for directory, fingerprints in plan.event_logs.items():
+            store.save_event_logs(connection, directory, fingerprints)
+        for tree in trees:
+            store.remember_tree(connection, tree, int(time.time()))
     return report
 
 
@@ -111,9 +136,9 @@ def _read_bundle(rules: Sequence[Rule], tasks: list[Task]) -> list[_Reading]:
 def _read(task: Task, rules: Sequence[Rule]) -> _Reading | None:
     from factory_collector.diagnose.glidein import diagnose_job
 
-    files, history = task.files, load_history(task.history)
+    files, history = task.pulled or task.files, load_history(task.history)
     try:
-        glidein = diagnose_job(files, history, rules)
+        glidein = diagnose_job(files, history, rules, pulled=bool(task.pulled))
     except Exception as error:  # No glidein may stop the rest, whatever it holds.
         problem = f"the collector failed on these logs ({type(error).__name__}); please report this"
         glidein = Glidein(files.job, files.entry, as_text(files.directory), history=history, problems=(problem,))
@@ -128,7 +153,9 @@ def _read(task: Task, rules: Sequence[Rule]) -> _Reading | None:
 def _save(connection: Connection, readings: list[_Reading], report: IndexReport) -> None:
     with transaction(connection):
         for task, rows, problems in readings:
-            store.save_glidein(connection, task.files, rows, task.fingerprint)
+            store.save_glidein(
+                connection, task.files, rows, task.fingerprint, task.pulled.directory if task.pulled else None
+            )
             report.indexed += 1
             report.nodes += len(rows.runs)
             report.problems += (f"{task.files.entry}/{task.files.job}: {problem}" for problem in problems)

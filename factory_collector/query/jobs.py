@@ -85,7 +85,7 @@ def _choices(found: list[lookup.Listed]) -> str:
     labels = [f"{listed.glidein.entry}/{listed.glidein.job}" for listed in found]
     # One entry has a directory for each frontend user, and only the path tells those apart.
     distinct = [
-        label if labels.count(label) == 1 else as_text(listed.directory / f"job.{listed.glidein.job}.out")
+        label if labels.count(label) == 1 else as_text(listed.tree_directory / f"job.{listed.glidein.job}.out")
         for label, listed in zip(labels, found, strict=True)
     ]
     return ", ".join(distinct[:20]) + (", ..." if len(distinct) > 20 else "")

@@ -1,4 +1,4 @@
-"""Times as operators type them."""
+"""Times and sizes as operators type them."""
 
 import re
 from datetime import UTC, datetime
@@ -16,9 +16,8 @@ def parse_time(typed: str, now: int, *, end_of_day: bool = False, ahead: bool = 
     A span is an age, or with ``ahead`` a time to come.
     """
     text = typed.strip().lower().removesuffix(" ago")
-    spans = _SPAN.findall(text)
-    if spans and not _SPAN.sub("", text) and all(unit in _UNITS for _, unit in spans):
-        return now + (1 if ahead else -1) * round(sum(float(number) * _UNITS[unit] for number, unit in spans))
+    if (seconds := _span(text)) is not None:
+        return now + seconds if ahead else now - seconds
     if text in ("today", "yesterday"):
         return now - now % 86400 + 86400 * (end_of_day - (text == "yesterday"))
     iso = re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", text.upper().removesuffix("UTC").strip())
@@ -31,3 +30,25 @@ def parse_time(typed: str, now: int, *, end_of_day: bool = False, ahead: bool = 
         ) from None
     whole_day = end_of_day and len(iso) <= len("2026-12-25")
     return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()) + 86400 * whole_day
+
+
+def _span(text: str) -> int | None:
+    spans = _SPAN.findall(text)
+    if spans and not _SPAN.sub("", text) and all(unit in _UNITS for _, unit in spans):
+        return round(sum(float(number) * _UNITS[unit] for number, unit in spans))
+    return None
+
+
+def parse_span(typed: str) -> int:
+    # "6m" may well be meant as months, and what is deleted stays deleted.
+    if (seconds := _span(typed.strip().lower())) is None or re.search(r"[0-9 ]m\b", typed.lower()):
+        raise InputError(f"{typed!r} is not an age such as 90min, 12h, 7d or 4w")
+    return seconds
+
+
+def parse_size(typed: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?(?:([kmgt])(i?)b?|b)", typed.strip().lower())
+    if not match:
+        raise InputError(f"{typed!r} is not a size such as 500MB, 50GB or 1.5TiB")
+    power = " kmgt".index(match[2] or " ")
+    return round(float(match[1]) * int((1024 if match[3] else 1000) ** power))

@@ -2,7 +2,7 @@
 
 import re
 
-from factory_collector.diagnose.model import HARMLESS, TROUBLE, Glidein
+from factory_collector.diagnose.model import HARMLESS, TROUBLE, Glidein, State
 
 
 def count(number: int, noun: str) -> str:
@@ -32,7 +32,10 @@ def headline(glidein: Glidein) -> str:
 
 def why_no_nodes(glidein: Glidein) -> str:
     """A held glidein is removed in the end, and the reason of the hold says more."""
-    incidents = sorted(glidein.history.incidents, key=lambda each: each.what == "held") if glidein.history else []
+    history = glidein.history
+    ongoing = not history or history.state in (State.QUEUED, State.RUNNING)
+    happened = (each for each in (history.incidents if history else ()) if not ongoing or each.what == "site down")
+    incidents = sorted(happened, key=lambda each: each.what == "held")
     return ["", *glidein.notes, *(f"{each.what}: {each.text}" for each in incidents)][-1]
 
 

@@ -73,7 +73,7 @@ class Timeline(NamedTuple):
 
 
 def timeline(glidein: Glidein) -> Timeline | None:
-    first, last = glidein.started, glidein.ended
+    first, last = glidein.started, glidein.ended or max((run.last_alive or 0 for run in glidein.nodes), default=0)
     if not first or not last or last < first or not any(run.started for run in glidein.nodes):
         return None
     span = max(1, last - first)

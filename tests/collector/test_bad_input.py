@@ -110,12 +110,12 @@ def test_files_that_vanish_or_change_during_a_scan_and_a_fault_of_our_own(tree, 
         copy_job(entry, job)
     real = glidein.diagnose_job
 
-    def meddle(files, *arguments):
+    def meddle(files, *arguments, **options):
         if files.job == "31.0":
             subprocess.run(["rm", "-r", *entry.glob("job.31.0.*")], check=True)
         elif files.job == "32.0":
             raise ValueError("text of a log")
-        result = real(files, *arguments)
+        result = real(files, *arguments, **options)
         if files.job == "33.0":
             (entry / "job.33.0.nodes" / "_condor_stdout.node001").write_text(stdout("node001", error="late"))
         return result
@@ -148,9 +148,13 @@ def large_tree(tree, entry):
 def contents(db):
     with contextlib.closing(sqlite3.connect(db)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchone() == ("ok",)
-        glideins = {row[0]: row[2:] for row in connection.execute("SELECT * FROM glideins")}
-        runs = {(glideins[row[0]][0], *row[1:]) for row in connection.execute("SELECT * FROM runs")}
-        return set(glideins.values()), runs, connection.execute("SELECT name, fingerprint FROM event_logs").fetchall()
+        # Ids, and the time of the reading, depend on the order of the work.
+        columns = [row[1] for row in connection.execute("PRAGMA table_info(glideins)")]
+        stable = ", ".join(name for name in columns if name not in ("id", "trial_id", "read_at"))
+        glideins = {row[0]: row[1:] for row in connection.execute(f"SELECT id, {stable} FROM glideins")}
+        runs = {(glideins[row[0]][:2], *row[1:]) for row in connection.execute("SELECT * FROM runs")}
+        derived = ("event_logs", "standings", "incidents", "daily_glideins")
+        return set(glideins.values()), runs, [set(connection.execute(f"SELECT * FROM {table}")) for table in derived]
 
 
 def start_index(tree, db):

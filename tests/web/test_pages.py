@@ -136,6 +136,18 @@ def test_empty_states_say_what_to_do_and_deleted_logs_say_so(tmp_path):
         assert "No glidein with logs" in server.get("/search?q=disk").text
 
 
+def test_an_archived_glidein_has_its_pages(tmp_path):
+    entry = tmp_path / "client" / "entry_X"
+    write_job(entry, "1.0", {"n1": (stdout("n1", error="disk full"), ""), "n2": (stdout("n2"), "")})
+    db = indexed(entry.parent)
+    logs("prune", "--max-age=0s", "--arrival-seconds=0", "--archive", tmp_path / "archive", *db)
+    shutil.rmtree(entry)
+    with serving(*db) as server:
+        for path in ("log?node=n1&log=stdout&find=full", "download?node=n1", "compare?node=n1"):
+            assert "disk full" in json.dumps(server.get(f"/api/glideins/X/1.0/{path}").text)
+        assert [hit["node"] for hit in server.json("/search?q=disk+full")["hits"]] == ["n1"]
+
+
 def test_pages_of_glideins_and_hosts_leave_none_out(tmp_path):
     site, hosts = Site(tmp_path / "db"), [f"n{number}" for number in range(230)]
     site.run(*[runs_on(hosts, hosts[:3] + hosts[job + 3 : job + 4]) for job in range(120)])

@@ -37,7 +37,7 @@ def find_glidein(entry: str, job: str) -> tuple[FoundJob, Glidein, Address]:
             raise NothingMatchedError(f"The index has no glidein {entry}/{job}.")
         addresses = [Address(each.glidein.entry, each.glidein.job, each.directory_id) for each in chosen]
         if len(chosen) > 1:
-            paths = (as_text(each.directory / f"job.{each.glidein.job}.out") for each in chosen)
+            paths = (as_text(each.tree_directory / f"job.{each.glidein.job}.out") for each in chosen)
             raise SeveralGlideinsError(f"{entry}/{job}", dict(zip(paths, addresses, strict=True)))
         loaded = load_job(connection, chosen[0])
     return loaded, loaded.glidein(), addresses[0] if len(found) > 1 else addresses[0]._replace(directory=None)

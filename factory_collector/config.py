@@ -1,0 +1,99 @@
+"""The one configuration file. Its sections give the commands' options other defaults."""
+
+import functools
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from glidein_plugin.errors import InputError
+
+CONFIG_VARIABLE = "GLIDEIN_LOGS_CONFIG"
+CONFIG_FILE = Path("/etc/glidein-nodelogs/config.toml")
+FACTORY_TREE = Path("/var/log/gwms-factory/client")
+FACTORY_XML = Path("/etc/gwms-factory/glideinWMS.xml")
+SECTIONS = ("watch", "prune", "serve", "ship", "pull", "ls")
+
+
+class Launcher(NamedTuple):
+    """One launcher to render, as ``glidein-launcher render SITE --set ... -o OUTPUT`` would."""
+
+    site: str
+    output: Path
+    overrides: tuple[str, ...]
+
+
+class Config(NamedTuple):
+    """``path`` is None where there is no file."""
+
+    path: Path | None = None
+    db: Path | None = None
+    trees: tuple[Path, ...] = ()
+    factory_xml: Path = FACTORY_XML
+    launchers: tuple[Launcher, ...] = ()
+    sections: tuple[tuple[str, dict[str, Any]], ...] = ()
+
+
+def config() -> Config:
+    """The variable names a file that must exist. Set to nothing, it switches the file off."""
+    named = os.environ.get(CONFIG_VARIABLE)
+    if named == "" or (named is None and not os.path.lexists(CONFIG_FILE)):
+        return Config()
+    return _load(Path(named or CONFIG_FILE).absolute())
+
+
+@functools.cache
+def _load(path: Path) -> Config:
+    import tomllib
+
+    from glidein_plugin.files import read_text
+
+    try:
+        given = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}; it is TOML, in which text needs quotes") from None
+    table = _Table(path, given, "", ("db", "trees", "factory_xml", "launcher", *SECTIONS))
+    db, launchers = table.text("db"), given.get("launcher", [])
+    if not isinstance(launchers, list) or not all(isinstance(each, dict) for each in launchers):
+        raise InputError(f"{path}: write each launcher under [[launcher]], with two brackets")
+    if wrong := [name for name in SECTIONS if not isinstance(given.get(name, {}), dict)]:
+        raise InputError(f"{path}: {wrong[0]} is a section; write [{wrong[0]}], and its keys below that")
+    return Config(
+        path,
+        table.resolve(db) if db else None,
+        tuple(map(table.resolve, table.texts("trees"))),
+        table.resolve(table.text("factory_xml") or str(FACTORY_XML)),
+        tuple(_launcher(_Table(path, each, "[[launcher]] ", ("site", "output", "set"))) for each in launchers),
+        tuple((name, given[name]) for name in SECTIONS if name in given),
+    )
+
+
+class _Table:
+    def __init__(self, path: Path, given: dict[str, Any], place: str, keys: tuple[str, ...]) -> None:
+        self.path, self._given, self._place = path, given, place
+        if unknown := [key for key in given if key not in keys]:
+            raise self.error(unknown[0], f"unknown key; valid choices: {', '.join(keys)}")
+
+    def error(self, key: str, problem: str) -> InputError:
+        return InputError(f"{self.path}: {self._place}{key}: {problem}")
+
+    def texts(self, key: str) -> list[str]:
+        values = value if isinstance(value := self._given.get(key, []), list) else [value]
+        if not all(isinstance(each, str) and each.strip() and "\0" not in each for each in values):
+            raise self.error(key, "must be text in quotes, and not empty")
+        return values
+
+    def text(self, key: str) -> str | None:
+        if isinstance(self._given.get(key), list):
+            raise self.error(key, "must be one value, not a list")
+        return next(iter(self.texts(key)), None)
+
+    def resolve(self, name: str) -> Path:
+        return self.path.parent / os.path.expanduser(name)
+
+
+def _launcher(table: _Table) -> Launcher:
+    site, output = table.text("site"), table.text("output")
+    if not site or not output:
+        raise table.error("output" if site else "site", "is required")
+    is_file = "/" in site or site.lower().endswith((".yaml", ".yml"))
+    return Launcher(str(table.resolve(site)) if is_file else site, table.resolve(output), tuple(table.texts("set")))

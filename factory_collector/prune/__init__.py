@@ -1,0 +1,42 @@
+"""Keeps the disk bounded: ``.nodes`` folders, which the factory's cleaner skips, and the collector's own files."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from factory_collector.index import retention
+from factory_collector.index.database import IndexFailure, open_index
+from factory_collector.index.pulled import pulled_root
+from factory_collector.index.update import update_index
+from factory_collector.prune.copies import expire_archives, expire_pulled
+from factory_collector.prune.folders import prune_folders
+from factory_collector.prune.policy import Policy, PruneReport
+from glidein_plugin.errors import InputError
+
+
+def prune_trees(trees: Sequence[Path], index: Path, policy: Policy) -> PruneReport:
+    """Index the trees, then remove what the policy does not keep."""
+    report, now = PruneReport(), int(time.time())
+    # First of all, because this needs no room on a disk that may be full.
+    expire_pulled(pulled_root(index), policy, report)
+    expire_archives(policy, report)
+    try:
+        with open_index(index, create=True) as connection:
+            update_index(connection, trees)
+    except (InputError, OSError) as error:
+        report.problems.append(f"{error}; only the folders that are indexed already can be removed")
+    with open_index(index) as connection:
+        prune_folders(trees, connection, policy, report)
+        try:
+            if not policy.dry_run:
+                retention.forget_vanished_copies(connection)
+            if policy.index_age is not None:
+                report.index_rows = retention.expire_glideins(
+                    connection, now - policy.index_age, dry_run=policy.dry_run
+                )
+            if policy.history_age is not None:
+                before = now - policy.history_age
+                report.history_rows = retention.expire_host_history(connection, before, dry_run=policy.dry_run)
+        except IndexFailure as error:
+            report.problems.append(f"cannot write the index: {error}")
+    return report

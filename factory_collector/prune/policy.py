@@ -1,0 +1,41 @@
+"""What to keep, and what one run has removed. Ages are seconds."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from factory_collector.diagnose.model import DAY
+
+# HTCondor delivers the folder before job.N.M.out, so a new folder may be half-way here.
+ARRIVAL_SECONDS = 600
+PULLED_AGE = 7 * DAY
+
+
+@dataclass(frozen=True)
+class Policy:
+    """None is no limit. A folder whose ``job.N.M.out`` is gone is removed under any policy."""
+
+    max_age: int | None = None
+    max_size: int | None = None
+    archive: Path | None = None
+    archive_age: int | None = None
+    pulled_age: int = PULLED_AGE
+    index_age: int | None = None
+    history_age: int | None = None
+    arrival_seconds: int = ARRIVAL_SECONDS
+    dry_run: bool = False
+
+
+@dataclass
+class PruneReport:
+    """``removed``, ``bytes`` and ``arriving`` are of ``.nodes`` folders, ``expired`` of the other files."""
+
+    removed: list[str] = field(default_factory=list)
+    bytes: int = 0
+    arriving: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    unindexed: list[str] = field(default_factory=list)
+    archived: list[str] = field(default_factory=list)
+    expired: list[str] = field(default_factory=list)
+    index_rows: int = 0
+    history_rows: int = 0
+    kept_bytes: int = 0

@@ -1,0 +1,134 @@
+"""Decides what to index when. All that it knows can be lost: a new start looks at everything."""
+
+import math
+import multiprocessing
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+from factory_collector.discover.tree import as_text
+from factory_collector.index.database import open_index
+from factory_collector.index.update import IndexReport, update_index, update_jobs
+from factory_collector.parallel import follow_parent
+from factory_collector.watch.changes import Changes
+from glidein_plugin.errors import InputError
+
+SCAN_SECONDS = 600
+_SOONEST_SECONDS, _LATEST_RETRY_SECONDS = 3, 30
+# Reading an event log again, or scanning without the kernel's help, takes at most this share of the time.
+_DUTY = 0.05
+
+
+@dataclass
+class Watcher:
+    """``chore`` runs after each regular scan, in a process of its own, so that it delays no glidein."""
+
+    index: Path
+    trees: Sequence[Path]
+    tell: Callable[[IndexReport], None]
+    warn: Callable[[str], None]
+    chore: Callable[[], None] | None = None
+    scan_seconds: int = SCAN_SECONDS
+    workers: int | None = None
+    _scan_at: float = 0
+    _chore_at: float = 0
+    _chore_process: BaseProcess | None = None
+    _event_logs_at: dict[Path, float] = field(default_factory=dict)
+    _said: set[str] = field(default_factory=set)
+
+    def run(self) -> None:
+        """Run until interrupted."""
+        changes, failures = Changes(self.warn), 0
+        while True:
+            try:
+                self._index_what_is_due(changes)
+                if failures:
+                    self.warn("indexing works again")
+                    self._said.clear()
+                failures = 0
+            except (InputError, OSError) as error:
+                self._warn_once(f"{error}; trying again until it works")
+                failures += 1
+                self._scan_at = time.monotonic() + min(_LATEST_RETRY_SECONDS, failures)
+                changes.lost_track = False
+            self._start_chore()
+            if failures:
+                time.sleep(max(0, self._scan_at - time.monotonic()))
+            changes.wait(0 if failures else self._idle_seconds(changes))
+
+    def _idle_seconds(self, changes: Changes) -> float:
+        if changes.stirring or changes.event_logs or changes.lost_track:
+            return 0.5
+        return max(0.1, min(self._scan_at, self._chore_at if self.chore else math.inf) - time.monotonic())
+
+    def _index_what_is_due(self, changes: Changes) -> None:
+        if changes.lost_track:
+            # A new directory is seldom alone, and is not filled yet.
+            changes.lost_track, self._scan_at = False, min(self._scan_at, time.monotonic() + 1)
+        if time.monotonic() >= self._scan_at:
+            self._scan(changes)
+        due: dict[Path, set[str]] = defaultdict(set)
+        for directory, job in changes.take_settled():
+            due[directory].add(job)
+        for directory in changes.event_logs:
+            if time.monotonic() >= self._event_logs_at.get(directory, 0):
+                due.setdefault(directory, set())
+        if due:
+            started = time.monotonic()
+            changes.event_logs -= due.keys()
+            with open_index(self.index, create=True) as connection:
+                self._report(update_jobs(connection, due, changes.stirring, workers=self.workers))
+            self._event_logs_at |= dict.fromkeys(due, _after_a_rest(started))
+
+    def _scan(self, changes: Changes) -> None:
+        started = time.monotonic()
+        present = [Path(os.path.realpath(tree)) for tree in self.trees if tree.is_dir()]
+        for tree in self.trees:
+            if not tree.is_dir():
+                self._warn_once(f"{as_text(tree)} is not there; waiting for it")
+        for tree in present:
+            changes.watch_tree(tree)
+        with open_index(self.index, create=True) as connection:
+            self._report(update_index(connection, present, workers=self.workers))
+        sees_all = not changes.blind and len(present) == len(self.trees)
+        self._scan_at = min(time.monotonic() + self.scan_seconds, math.inf if sees_all else _after_a_rest(started))
+
+    def _report(self, report: IndexReport) -> None:
+        # A file that cannot be read is tried again at every scan.
+        for problem in report.problems:
+            self._warn_once(problem)
+        self.tell(report)
+
+    def _warn_once(self, text: str) -> None:
+        if len(self._said) > 10000:
+            self._said.clear()
+        if text not in self._said:
+            self._said.add(text)
+            self.warn(text)
+
+    def _start_chore(self) -> None:
+        if not self.chore or time.monotonic() < self._chore_at:
+            return
+        self._chore_at = time.monotonic() + self.scan_seconds
+        if not (self._chore_process and self._chore_process.is_alive()):
+            self._chore_process = multiprocessing.get_context("fork").Process(target=_as_child, args=[self.chore])
+            self._chore_process.start()
+
+    def stop_chore(self) -> None:
+        if self._chore_process:
+            self._chore_process.kill()
+
+
+def _after_a_rest(started: float) -> float:
+    now = time.monotonic()
+    return now + max(_SOONEST_SECONDS, min(60, (now - started) / _DUTY))
+
+
+def _as_child(chore: Callable[[], None]) -> None:
+    follow_parent()
+    os.nice(5)
+    chore()
