@@ -22,6 +22,7 @@ FANOUTS_OF_KEY = {
 }
 _OPTION_KEYS = ("srun_options", "mpiexec_options", "ssh_options")
 _DAY = 86400
+_PATH_START = re.compile(r"|~|\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\}", re.ASCII)
 # A comma or a space inside brackets does not end an item.
 _HOST_ITEM = re.compile(r"(?:\[[^\[\]]*\]|[^\s,])+")
 # Digits alone are no name: they are what is left of a range that was torn apart.
@@ -66,6 +67,8 @@ class Profile(pydantic.BaseModel):
     wrapper: tuple[str, ...] = ()
     setup: str = ""
     node_setup: str = ""
+    keep_folder: str = ""
+    keep_days: int = Field(7, ge=1, le=3650)
     grace_seconds: int = Field(20, ge=0, le=_DAY)
     stop_early_seconds: int = Field(0, ge=0, le=_DAY)
     max_stream_mb: int = Field(64, ge=1, le=100000)
@@ -136,6 +139,21 @@ class Profile(pydantic.BaseModel):
             if len(hosts) > MOST_HOSTS:
                 raise ValueError(f"names more than {MOST_HOSTS} hosts")
         return tuple(hosts)
+
+    @pydantic.field_validator("keep_folder")
+    @classmethod
+    def _a_folder_of_its_own(cls, value: str) -> str:
+        if not value:
+            return value
+        start, *rest = value.split("/")
+        # A trailing slash or dot would hide that the folder is a link.
+        parts = [part for part in rest if part not in ("", ".")]
+        if not (_PATH_START.fullmatch(start) and parts):
+            raise ValueError("must be a folder below /, ~/ or $VARIABLE/, such as ~/glidein-keep")
+        if ".." in parts or any("$" in part or "\n" in part for part in parts):
+            raise ValueError("must not contain '..', a line break, or a variable other than at its start")
+        start = re.sub("[{}]", "", start)
+        return "/".join(["~" if start == "$HOME" else start, *parts])
 
     @pydantic.field_validator(*SHELL_CODE_KEYS, mode="before")
     @classmethod

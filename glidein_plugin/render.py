@@ -19,6 +19,7 @@ _NOT_FOR_NODES = (
     "head_stop",
     "hostlist",
     "fit",
+    "keep_lead",
     "launch",
     "messages",
     "remote",
@@ -44,6 +45,9 @@ _SHARED_NAMES = {
     "daemon_logs_prefix": names.DAEMON_LOGS_PREFIX,
     "launch_prefix": names.LAUNCH_PREFIX,
     "messages_prefix": names.MESSAGES_PREFIX,
+    "kept_prefix": names.KEPT_PREFIX,
+    "kept_marker": names.KEPT_MARKER,
+    "keep_list": names.KEEP_LIST,
     "tag": names.LAUNCHER_TAG,
     "copy_begins": names.COPY_BEGINS,
     "copy_ends": names.COPY_ENDS,
@@ -86,4 +90,7 @@ def _shell_value(value: object) -> str:
     if isinstance(value, tuple):
         return f"({' '.join(map(_shell_value, value))})"
     quoted = shlex.quote(str(value))
+    if quoted.startswith("'~/"):
+        # The same word. shellcheck takes a quoted "~/" for a mistake.
+        return "\\~'" + quoted[2:]
     return quoted if isinstance(value, int) or quoted.startswith("'") else f"'{quoted}'"

@@ -64,7 +64,7 @@ gl_cap_stream() {
     fi
     # About a megabyte a second at most goes into renewing.
     [[ -n $3 ]] || ((gl_now >= gl_renew_at[$1])) || return 0
-    gl_cut_at[$1]=$gl_position gl_renew_at[$1]=$((gl_now + 2 + gl_stream_share / 1000000))
+    gl_cut_at[$1]=$gl_position gl_renew_at[$1]=$((gl_now + 2 + gl_stream_share / 1000000)) gl_keep_due=1
     gl_cut_file "$gl_whole" "$2" "$gl_stream_share" && return
     if [[ $gl_whole -ef $2 ]] && gl_cut_in_place "$gl_whole" "$2" "$gl_stream_share"; then
         unset "gl_cut_at[$1]" "gl_size_of[$1]"

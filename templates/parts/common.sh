@@ -66,9 +66,12 @@ gl_begin_record() {
 }
 
 gl_append_record() {
-    local gl_file=$1
+    local gl_file=$1 gl_status=0
     shift
-    [[ -n $gl_file ]] && printf '%s\n' "${@//$'\n'/ }" >>"$gl_file"
+    [[ -n $gl_file ]] || return 1
+    printf '%s\n' "${@//$'\n'/ }" >>"$gl_file" || gl_status=1
+    [[ -z $gl_keeps ]] || gl_append_to_held "$gl_file" "${@//$'\n'/ }"
+    return "$gl_status"
 } 2>/dev/null
 
 # Overwrites the first two lines in place: one open, no growth, and no need for a free block.

@@ -37,14 +37,17 @@ gl_await_saving() {
 gl_save_daemon_logs() (
     trap '' TERM INT QUIT XCPU HUP USR1 USR2
     gl_find_glidein_dir && gl_find_log_dir || exit 0
-    gl_temporary=$gl_sandbox/$gl_start_dir_prefix$gl_daemon_logs_prefix$gl_run.$BASHPID
+    gl_saved_in=$gl_sandbox
+    # Once the sandbox has been deleted, the keep folder stands in for it.
+    [[ -n $gl_keeps && ! -e $gl_stdout_file ]] && gl_find_kept && gl_saved_in=$gl_kept
+    gl_temporary=$gl_saved_in/$gl_start_dir_prefix$gl_daemon_logs_prefix$gl_run.$BASHPID
     # Logs shrink about tenfold. If these do not, keep less of each.
     for ((gl_limit = gl_daemon_share * 8; gl_limit >= 250; gl_limit /= 4)); do
         gl_encode_daemon_logs "$gl_limit" >"$gl_temporary" || break
         (($(stat -c %s -- "$gl_temporary") <= gl_daemon_share)) || continue
         # If the directory has been removed meanwhile, the last save is the better one.
         [[ -s $gl_temporary && -d $gl_log_dir ]] || break
-        mv -f -- "$gl_temporary" "$gl_folder/$gl_daemon_logs_prefix$gl_run" && exit
+        mv -f -- "$gl_temporary" "$gl_saved_in/$gl_nodes_folder/$gl_daemon_logs_prefix$gl_run" && exit
         break
     done
     rm -f -- "$gl_temporary"

@@ -19,6 +19,7 @@ gl_start_fan_out() {
     local gl_each gl_starter=gl_fan_out
     [[ -n $gl_here_only ]] && gl_starter=gl_start_node_here
     exec </dev/null 2>&"$gl_stderr_fd" {gl_stderr_fd}>&-
+    gl_release_held_files
     umask "$gl_umask"
     gl_node_command=(/bin/bash -c "$gl_bootstrap" "$gl_self" --as-node "$gl_sandbox" "$gl_work_dir" "$gl_launch"
         "$gl_expected_runs")

@@ -16,6 +16,7 @@ gl_run_head() {
         gl_warn "cannot write in $gl_folder; the nodes' lines follow here, tagged"
     fi
     gl_write_opening_line
+    gl_begin_keeping_launch
     gl_share_self
     gl_supervise_fan_out 2>/dev/null
     # The nodes' own names may be listed, which only they know.

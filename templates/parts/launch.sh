@@ -18,7 +18,9 @@ gl_do_lead_chores() {
     if ((gl_now >= ${gl_copy_at:=$((gl_launched + 10))})); then
         gl_schedule_save gl_copy_at "$gl_launched"
         gl_write_interim_copy
+        gl_keep_due=1
     fi
+    gl_do_keep_chores
 }
 
 gl_end_launch() {
@@ -32,4 +34,5 @@ gl_end_launch() {
     gl_read_clock
     gl_append_record "$gl_launch_file" "ended=$gl_now" "representative=$gl_representative" "exit_code=$gl_exit_code"
     gl_write_job_streams
+    gl_finish_keeping summed_up
 }

@@ -5,9 +5,11 @@ gl_run_node() {
     gl_started=$gl_now gl_beat_at=$gl_now gl_save_at=$((gl_now + 5))
     gl_work_out_shares
     gl_open_logs
+    gl_begin_keeping "$gl_record_file" "$gl_stdout_file" "$gl_stderr_file"
     gl_listen_to_head
     if [[ -n $gl_stop_reason ]]; then
         gl_record "stopped=$gl_now" "stop_reason=$gl_stop_reason" "ended=$gl_now" unstarted=1
+        gl_finish_keeping
         return
     fi
     umask "$gl_umask"
@@ -63,6 +65,7 @@ gl_supervise_payload() {
     gl_child_pid=$!
     trap 'gl_hold_out; gl_conclude_payload 2>/dev/null; gl_leave' EXIT
     gl_post_guard gl_stop_orphaned_payload
+    gl_do_keep_chores
     while [[ -z $gl_stop_reason ]] && gl_is_alive "$gl_child_pid"; do
         gl_nap_since "$gl_started" 1
         gl_do_node_chores
@@ -84,11 +87,13 @@ gl_conclude_payload() {
     gl_read_clock
     gl_record "ended=$gl_now"
     gl_remove_start_dir
+    gl_finish_keeping
 }
 
 gl_exec_payload() {
     exec </dev/null 1>&"$gl_out_fd" 2>&"$gl_err_fd" {gl_out_fd}>&- {gl_err_fd}>&- {gl_stderr_fd}>&-
     [[ -n $gl_head_fd ]] && exec {gl_head_fd}<&-
+    gl_release_held_files
     cd -- "$gl_start_dir" || true
     export GLIDEIN_NODE=$gl_node "${gl_marker?}"
     [[ $gl_role == task ]] && gl_run_setup setup "$gl_setup" gl_exec_command
@@ -122,7 +127,9 @@ gl_do_node_chores() {
         gl_schedule_save gl_save_at "$gl_started"
         gl_cap_streams look
         gl_start_saving_daemon_logs
+        gl_keep_due=1
     fi
+    gl_do_keep_chores
     [[ -n $gl_leads ]] && gl_do_lead_chores
 }
 

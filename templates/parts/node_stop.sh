@@ -41,6 +41,8 @@ gl_stop_payload() {
     # Before the TERM, on which a wrapper may delete the glidein's directory.
     gl_start_saving_daemon_logs
     gl_await_saving 2
+    gl_keep_due=1
+    gl_do_keep_chores
     gl_gather_family "$gl_child_pid" "$gl_marker"
     if gl_scheduler_told_everyone; then
         gl_terminate_once all :
@@ -98,6 +100,7 @@ gl_wait_a_moment() {
     gl_nap 0.2
     gl_read_clock
     gl_cap_streams
+    gl_do_keep_chores
 }
 
 # Ends what the payload left running. Its process group first gets a moment, in which its tee can drain.
@@ -142,4 +145,5 @@ gl_stop_orphaned_payload() {
     gl_cap_streams now
     gl_record "ended=$gl_now"
     gl_remove_start_dir
+    gl_finish_keeping
 }

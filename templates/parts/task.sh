@@ -13,6 +13,7 @@ gl_run_task() {
         gl_begin_skipping
         gl_begin_launch "site $gl_site_fanout"
         gl_write_opening_line
+        gl_begin_keeping_launch
     fi
     gl_run_node
     gl_finish_task

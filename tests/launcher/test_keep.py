@@ -1,0 +1,209 @@
+"""The keep folder: logs that outlive their sandbox."""
+
+import base64
+import gzip
+import os
+import shutil
+import signal
+import stat
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from glidein_plugin.errors import InputError
+from glidein_plugin.profile_file import load_profile
+from tests.helpers import read_record, wait_for
+
+NODES = ["node001", "node002"]
+DAY = 86400
+UNTIL_STOPPED = """
+trap 'trap "" TERM; {handler}; echo "after the signal"; exit 0' TERM
+{first}
+echo ready
+while :; do sleep 0.1; done
+"""
+
+
+@pytest.fixture(params=["linked", "copied"])
+def keep(request, tmp_path):
+    if request.param == "linked":
+        yield tmp_path / "keep it"
+        return
+    if not os.access("/dev/shm", os.W_OK) or os.stat("/dev/shm").st_dev == tmp_path.stat().st_dev:
+        pytest.skip("needs /dev/shm as a second file system")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
+        yield Path(other) / "keep"
+
+
+def kept(keep, name):
+    (path,) = keep.glob(f"glidein.*/_condor_nodes/{name}")
+    return path
+
+
+def wait_until_kept(keep, count=2):
+    wait_for(lambda: len(list(keep.glob("glidein.*/_condor_nodes/record.*"))) == count, "the nodes' second names")
+
+
+def remove(sandbox, *processes):
+    """As condor_rm does, but with the deletion first, which is the harder order."""
+    sandbox.path.rename(sandbox.root / "deleted")
+    shutil.rmtree(sandbox.root / "deleted")
+    for process in processes:
+        process.send_signal(signal.SIGTERM)
+    for process in processes:
+        process.wait(timeout=60)
+
+
+def test_what_is_written_after_the_deletion_survives(sandbox, keep):
+    log = sandbox.root / "glide_x" / "log"
+    log.mkdir(parents=True)
+    (sandbox.home / "credential.idtoken").write_text("the secret")
+    first = f"echo Running in {log.parent}; echo early >{log}/StartdLog"
+    payload = UNTIL_STOPPED.format(first=first, handler=f"echo late >{log}/StartdLog")
+    head = sandbox.render(nodes=2, keep_folder=keep).start_shell(payload)
+    sandbox.wait_until_printed("ready", 2)
+    wait_for(lambda: len(list(keep.glob("*/*/daemon_logs.*"))) == 2, "the first save")
+    remove(sandbox, head)
+    for node in NODES:
+        assert kept(keep, f"_condor_stdout.{node}").read_text().endswith("ready\nafter the signal\n")
+        record = read_record(kept(keep, f"record.{node}"))
+        assert record["exit_code"] == "0"
+        assert {"started", "stopped", "ended"} <= set(record)
+        encoded = kept(keep, f"daemon_logs.{node}").read_text().splitlines()[3:-1]
+        assert gzip.decompress(base64.b64decode("".join(encoded))) == b"late\n"
+    launch = read_record(kept(keep, "launch.*"))
+    assert (launch["expected"], launch["stop_reason"]) == ("node001 node002", "TERM")
+    (place,) = keep.iterdir()
+    assert sorted(os.listdir(place)) == ["_condor_nodes", "_condor_stderr", "_condor_stdout", "kept"]
+    assert len(os.listdir(place / "_condor_nodes")) == 2 * 4 + 2
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (keep, place)} == {0o700}
+    assert int(read_record(place / "kept")["keep_seconds"]) > 7 * DAY
+
+
+def test_a_capped_stream_keeps_its_true_end_and_its_cap(sandbox, keep):
+    payload = UNTIL_STOPPED.format(first="echo first; seq 500000", handler=":")
+    head = sandbox.render(nodes=1, keep_folder=keep, max_stream_mb=1).start_shell(payload)
+    wait_for(lambda: any(b"dropped here" in path.read_bytes() for path in keep.glob("*/*/_condor_stdout.*")), "a cut")
+    sandbox.wait_until_printed("ready", 1)
+    remove(sandbox, head)
+    text = kept(keep, "_condor_stdout.node001").read_text()
+    assert text.startswith("first\n")
+    assert text.endswith("500000\nready\nafter the signal\n")
+    assert len(text) <= 1_000_000
+    assert f" {read_record(kept(keep, 'record.node001'))['dropped.stdout']} bytes dropped" in text
+
+
+def test_under_the_sites_own_fan_out(sandbox, keep):
+    sandbox.render("slurm", keep_folder=keep, grace_seconds=2).pretend_hosts()
+    step = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2", "SLURM_STEP_NODELIST": "n[1-2]"}
+    payload = UNTIL_STOPPED.format(first="", handler=":")
+    tasks = [sandbox.start_shell(payload, mode="ab", env=step | {"PRETEND_HOST": host}) for host in ("n1", "n2")]
+    sandbox.wait_until_printed("ready", 2)
+    wait_until_kept(keep)
+    remove(sandbox, *tasks)
+    assert os.listdir(keep) == ["glidein.sand_box.7"]
+    assert read_record(kept(keep, "launch.*"))["expected"] == "n1 n2"
+    for node in ("n1", "n2"):
+        assert kept(keep, f"_condor_stdout.{node}").read_text() == "ready\nafter the signal\n"
+        assert "ended" in read_record(kept(keep, f"record.{node}"))
+
+
+def test_a_tidy_end_leaves_its_copy_for_a_day_and_the_payload_no_descriptor(sandbox, keep):
+    assert sandbox.render(nodes=2, keep_folder=keep).run_shell("ls /proc/$$/fd; :") == 0
+    for node in NODES:
+        assert sandbox.out(node).split() == ["0", "1", "2"]
+        assert kept(keep, f"_condor_stdout.{node}").read_text() == sandbox.out(node)
+    assert read_record(kept(keep, "../kept"))["keep_seconds"] == str(DAY)
+    assert "summary of 2 node(s)" in kept(keep, "../_condor_stdout").read_text()
+
+
+def test_a_link_to_a_credential_is_not_followed(sandbox, keep):
+    (sandbox.home / "token").write_text("the secret")
+    payload = f"ln -s '{sandbox.home}/token' '{sandbox.nodes}/daemon_logs.node001'"
+    assert sandbox.render(nodes=1, keep_folder=keep).run_shell(payload) == 0
+    assert kept(keep, "record.node001").exists()
+    assert not list(keep.rglob("daemon_logs.*"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [
+        ("link", "is a symbolic link"),
+        ("foreign", "belongs to another account"),
+        ("open", "can be written by other accounts"),
+        ("file", "cannot be made"),
+        ("sandbox", "is inside the sandbox"),
+        ("variable", "starts with a variable that names no directory here"),
+    ],
+)
+def test_an_unfit_folder_is_refused_and_the_glidein_runs(sandbox, kind, reason):
+    folder = target = sandbox.root / "target"
+    target.mkdir()
+    if kind == "link":
+        (folder := sandbox.root / "link").symlink_to(target)
+    elif kind == "foreign":
+        if os.geteuid():
+            pytest.skip("needs root to make another account's folder")
+        os.chown(target, 12345, 12345)
+    elif kind == "open":
+        target.chmod(0o777)
+    else:
+        folder = {"file": sandbox.root / "bin" / "x" / "y", "sandbox": sandbox.path / "k", "variable": "$NOT_SET/k"}[
+            kind
+        ]
+        sandbox.tool("x", "")
+    assert sandbox.render(nodes=1, keep_folder=f"{folder}/").run_shell("echo ran") == 0
+    assert sandbox.out("node001") == "ran\n"
+    assert sandbox.job_err.count(f"keeping no logs: the keep folder {folder} {reason}\n") == 1
+    assert not os.listdir(target)
+
+
+def test_a_folder_that_hangs_holds_up_neither_the_start_nor_the_logs(sandbox):
+    hung = sandbox.root / "hung"
+    for tool in ("mkdir", "ln"):
+        sandbox.tool(tool, f'[[ $* == *{hung}* ]] && exec sleep 600; exec {shutil.which(tool)} "$@"')
+    assert sandbox.render(nodes=2, keep_folder=hung).run_shell("echo ran") == 0
+    assert [sandbox.out(node) for node in NODES] == ["ran\n", "ran\n"]
+    assert "2  exit code 0" in sandbox.job_out
+
+
+@pytest.mark.parametrize(("written", "meant"), [("~/k", "k"), ("${SCRATCH}/a//k/", "scratch/a/k")])
+def test_the_path_may_start_with_the_home_or_a_variable(sandbox, written, meant):
+    sandbox.render(nodes=1, keep_folder=written).run_shell("echo ran", env={"SCRATCH": f"{sandbox.root}/scratch"})
+    assert kept(sandbox.root / meant, "_condor_stdout.node001").read_text() == "ran\n"
+
+
+@pytest.mark.parametrize("value", ["keep", "/", "~", "~other/keep", "/a/../b", "/a/$USER", "$(id)/keep"])
+def test_other_paths_are_refused(value):
+    with pytest.raises(InputError, match="keep_folder"):
+        load_profile("local", [f"keep_folder={value}"])
+
+
+def earlier_job(folder, days_ago, keep_days=7):
+    then = int(time.time()) - days_ago * DAY
+    (folder / "_condor_nodes").mkdir(parents=True)
+    (folder / "kept").write_text(f"format=1\nalive={then}\nkeep_seconds={keep_days * DAY}\n")
+    for name in ("_condor_stdout", "_condor_nodes/record.n1", "_condor_nodes/_condor_stdout.n1"):
+        (folder / name).touch()
+        os.utime(folder / name, (then, then))
+    return folder
+
+
+def test_it_cleans_only_its_own_expired_jobs(sandbox):
+    keep = sandbox.root / "keep"
+    keep.mkdir(0o700)
+    earlier_job(keep / "glidein.expired", 8)
+    earlier_job(keep / "glidein.young", 6)
+    earlier_job(keep / "glidein.other-profile", 8, keep_days=30)
+    earlier_job(keep / "another-name", 8)
+    (earlier_job(keep / "glidein.unmarked", 8) / "kept").unlink()
+    (earlier_job(keep / "glidein.running", 8) / "_condor_nodes" / "record.n1").touch()
+    (keep / "glidein.link").symlink_to(earlier_job(sandbox.root / "elsewhere", 8))
+    (earlier_job(keep / "glidein.annotated", 8) / "notes").touch()
+    assert sandbox.render(nodes=1, keep_folder=keep, keep_days=1).run_shell("true") == 0
+    whole = {path.parent.parent.name.removeprefix("glidein.") for path in keep.glob("*/_condor_nodes/record.n1")}
+    assert whole == {"young", "other-profile", "another-name", "unmarked", "running", "link"}
+    assert not (keep / "glidein.expired").exists()
+    assert os.listdir(keep / "glidein.annotated") == ["notes"]
