@@ -1,0 +1,179 @@
+# Runs at the site, behind the variables that session.py sets. It writes no file. Needs bash 4.2, coreutils and grep.
+# shellcheck shell=bash disable=SC2154
+
+part() {
+    printf '\0%s %s\n' "$token" "$*"
+}
+
+finish() {
+    part "$@"
+    exit 0
+}
+
+is_own_folder() {
+    [[ -d $1 && ! -L $1 && -O $1 ]]
+}
+
+# Sets roots to where HTCondor may keep this account's sandboxes.
+find_roots() {
+    local line
+    [[ $glite == \~/* ]] && glite=$HOME/${glite#??}
+    glite=${glite/#\$HOME/$HOME} glite=${glite%/}
+    roots=("${glite%/*}/sandbox")
+    while IFS= read -r line || [[ -n $line ]]; do
+        [[ $line =~ ^[[:space:]]*BOSCO_SANDBOX_DIR[[:space:]]*=[[:space:]]*(.*[^[:space:]]) ]] || continue
+        line=${BASH_REMATCH[1]}
+        [[ $line =~ ^\$ENV\(([A-Za-z_][A-Za-z0-9_]*)\)(.*) ]] && line=$(printenv "${BASH_REMATCH[1]}")${BASH_REMATCH[2]}
+        roots=("$line" "${roots[@]}")
+    done <"$glite/etc/condor_config.ft-gahp"
+} 2>/dev/null
+
+# Sets sandbox and kept, each to a folder or to nothing.
+find_job() {
+    local root hash each keep name=${sandbox_id//[^A-Za-z0-9_.-]/_}
+    sandbox=$local_sandbox kept=''
+    [[ -z $sandbox ]] || return 0
+    find_roots
+    hash=$(printf %s "$sandbox_id" | sha256sum)
+    for root in "${roots[@]}"; do
+        each=$root/${hash:0:4}/${hash:0:8}/$sandbox_id
+        # A launcher that outlives its sandbox makes the folder again, but not the job's stdout.
+        [[ -z $sandbox && -f $each/$job_stdout && ! -L $each/$nodes_folder ]] && sandbox=$each
+        [[ -f $root/$keep_list && -O $root/$keep_list ]] || continue
+        while IFS= read -r keep; do
+            is_own_folder "$keep" || continue
+            # A job that was held and released has one for each batch job.
+            for each in "$keep/$kept_prefix${name:0:180}".*; do
+                { is_own_folder "$each" && is_own_folder "$each/$nodes_folder"; } || continue
+                [[ -z $kept || $each/$kept_marker -nt $kept/$kept_marker ]] && kept=$each
+            done
+        done <"$root/$keep_list"
+    done
+    [[ -n $sandbox && -n $kept ]] || return 0
+    # One of the two may be of another batch job.
+    for each in "$sandbox/$nodes_folder/$launch_prefix"*; do
+        [[ -e $kept/$nodes_folder/${each##*/} ]] && return 0
+    done
+    if [[ $each == "$sandbox"/* ]]; then kept=''; else sandbox=''; fi
+}
+
+# Sets path to the job's file $1: the sandbox's, which is never the older one, or else the keep folder's.
+locate() {
+    local folder
+    for folder in ${sandbox:+"$sandbox"} ${kept:+"$kept"}; do
+        path=$folder/$1
+        [[ -f $path && ! -L $path ]] && return 0
+    done
+    return 1
+}
+
+# Sets files to the names in the nodes folder that start with one of the prefixes given.
+list_files() {
+    local folder prefix each
+    local -A seen=()
+    files=()
+    for folder in ${sandbox:+"$sandbox"} ${kept:+"$kept"}; do
+        for prefix in "$@"; do
+            for each in "$folder/$nodes_folder/$prefix"*; do
+                each=${each##*/}
+                [[ $each != *[^A-Za-z0-9_.-]* && -z ${seen[$each]} ]] && seen[$each]=1 && files+=("$each")
+            done
+        done
+    done
+}
+
+# Sets run to the name under which the node's files are.
+find_run() {
+    local each runs
+    list_files "$stdout_prefix"
+    runs=("${files[@]#"$stdout_prefix"}")
+    for each in "$node" "$short_node"; do
+        for run in "${runs[@]}"; do
+            [[ ${run,,} == "${each,,}" ]] && return
+        done
+    done
+    for run in "${runs[@]}"; do
+        locate "$nodes_folder/$record_prefix$run" && grep -qixF -e "alias=$short_node" -- "$path" && return
+    done
+    part no_node
+    printf '%s\n' "${runs[@]}"
+    finish end
+}
+
+send() {
+    locate "$1" || return 0
+    part file "${1##*/}"
+    cat -- "$path" || { locate "$1" && finish unreadable "${1##*/}"; } || finish deleted
+}
+
+send_files() {
+    local each
+    if [[ -n $node ]]; then
+        files=({"$record_prefix","$stdout_prefix","$stderr_prefix","$daemon_logs_prefix"}"$run")
+    else
+        # Records first: one that says "ended" then comes with the whole of its streams.
+        list_files "$launch_prefix" "$record_prefix" "$stdout_prefix" "$stderr_prefix" "$daemon_logs_prefix" \
+            "$messages_prefix"
+    fi
+    for each in "${files[@]}"; do
+        send "$nodes_folder/$each"
+    done
+    [[ -n $node ]] || { send "$job_stdout" && send "$job_stderr"; }
+    [[ -z $sandbox || -n $kept || -f $sandbox/$job_stdout ]] || finish deleted
+}
+
+# Sets why, if there is nothing more to follow.
+is_over() {
+    local launch
+    locate "$nodes_folder/$stream_prefix$run" || { why=deleted && return; }
+    locate "$nodes_folder/$record_prefix$run" || return 1
+    why=ended
+    grep -q '^ended=' -- "$path" && return
+    launch=$(grep -m 1 '^launch=' -- "$path")
+    locate "$nodes_folder/$launch_prefix${launch#*=}" && grep -q '^ended=' -- "$path"
+}
+
+# Returns 1 once the node has ended, 2 once its files are gone, and 0 if nobody listens any more.
+watch_run() {
+    local why
+    until is_over; do
+        read -r -t 2 _
+        (($? > 128)) || return 0
+    done
+    [[ $why == ended ]] && return 1
+    return 2
+}
+
+send_tail() {
+    local watcher whole=$sandbox/$start_dir_prefix$stream_prefix$run.whole
+    locate "$nodes_folder/$stream_prefix$run" || finish deleted
+    # A capped stream goes on growing outside the folder.
+    [[ -n $sandbox && -f $whole && ! -L $whole ]] && path=$whole
+    [[ -r $path ]] || finish unreadable "${path##*/}"
+    part file "$stream_prefix$run"
+    if [[ -z $follow ]]; then
+        tail -n "$lines" -- "$path" || finish deleted
+        return
+    fi
+    exec 3<&0
+    watch_run <&3 >/dev/null &
+    watcher=$!
+    # On stdin, tail polls. inotify would not see what another host writes.
+    tail -n "$lines" -f -s 0.5 --pid="$watcher" <"$path" || finish unreadable "${path##*/}"
+    wait "$watcher"
+    (($? == 2)) && finish deleted
+}
+
+main() {
+    set +o errexit +o nounset +o noglob
+    shopt -s nullglob
+    export LC_ALL=C
+    find_job
+    [[ -n $sandbox$kept ]] || finish nothing
+    if [[ -n $sandbox ]]; then part found sandbox; else part found keep folder; fi
+    [[ -z $node ]] || find_run
+    if [[ $action == tail ]]; then send_tail; else send_files; fi
+    finish end
+}
+
+main

@@ -1,0 +1,132 @@
+"""What can be asked of a site: a job's files, or the end of one stream."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from factory_collector.diagnose.model import State
+from factory_collector.remote.route import Route
+from factory_collector.remote.session import Session, SiteError, open_session
+from glidein_plugin import names
+from glidein_plugin.errors import InputError, NothingMatchedError
+from glidein_plugin.hostlist import fold_hosts, short_name
+
+MOST_FILES = 50000
+_PREFIXES = (
+    *(names.STDOUT_PREFIX, names.STDERR_PREFIX, names.RECORD_PREFIX),
+    *(names.DAEMON_LOGS_PREFIX, names.LAUNCH_PREFIX, names.MESSAGES_PREFIX),
+)
+_NODE_FILE = re.compile(rf"(?:{'|'.join(map(re.escape, _PREFIXES))})[\w.-]{{1,200}}", re.ASCII)
+_NODE = re.compile(r"[\w.-]{1,255}", re.ASCII)
+_JOB_STREAMS = {names.JOB_STDOUT: "out", names.JOB_STDERR: "err"}
+
+
+class NotAtSiteError(NothingMatchedError):
+    """The site answered, and has no logs of the job."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A job, and where its logs are: at the end of a route, or in a sandbox on this machine."""
+
+    job: str
+    place: Route | Path
+    state: str = State.RUNNING
+    timeout: int = 60
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """``source`` is "sandbox" or "keep folder"."""
+
+    source: str
+    files: int
+    size: int
+
+
+def fetch_files(target: Target, into: Path, most_bytes: int, node: str | None = None) -> Fetched:
+    """Write the job's files, or one node's, into an empty directory, under the names that the factory uses."""
+    folder = into / f"job.{target.job}{names.NODES_SUFFIX}"
+    files = size = 0
+    with open_session(target.place, {"action": "files", **_node_request(node)}, target.timeout) as session:
+        source = _begin(session, target)
+        while (name := _next_file(session, target, node)) is not None:
+            if (files := files + 1) > MOST_FILES:
+                raise SiteError(f"{session.site} sent more than {MOST_FILES:,} files")
+            # The site chooses among plain names only, and every file is made here, new and regular.
+            if name in _JOB_STREAMS:
+                path = into / f"job.{target.job}.{_JOB_STREAMS[name]}"
+            elif _NODE_FILE.fullmatch(name):
+                folder.mkdir(exist_ok=True)
+                path = folder / name
+            else:
+                raise SiteError(f"{session.site} sent a file that is no log: {name!r}")
+            if os.path.lexists(path):
+                raise SiteError(f"{session.site} sent {name} twice")
+            with open(path, "xb") as file:
+                for chunk in session.body():
+                    if (size := size + len(chunk)) > most_bytes:
+                        raise InputError(f"the logs of job {target.job} exceed {most_bytes / 1e6:g} MB; see --max-mb")
+                    file.write(chunk)
+    if not size:
+        raise NotAtSiteError(f"job {target.job} has written nothing yet in its {source} at {session.site}")
+    return Fetched(source, files, size)
+
+
+def fetch_tail(target: Target, node: str, stream: str, lines: int, follow: bool) -> Iterator[bytes]:
+    """Yield the last lines of a node's stdout or stderr, and with ``follow`` what it adds until it ends."""
+    request = {
+        "action": "tail",
+        "stream_prefix": names.STDOUT_PREFIX if stream == "stdout" else names.STDERR_PREFIX,
+        "lines": str(lines),
+        "follow": "1" if follow else "",
+    }
+    with open_session(target.place, request | _node_request(node), target.timeout) as session:
+        _begin(session, target)
+        while _next_file(session, target, node) is not None:
+            if follow:
+                # A node may be silent for hours. ssh itself notices a dead host.
+                session.timeout = None
+            yield from session.body()
+
+
+def _node_request(node: str | None) -> dict[str, str]:
+    if node is None:
+        return {}
+    if not _NODE.fullmatch(node):
+        raise InputError(f"{node[:300]!r} is not a node's name")
+    is_later_run = node.partition(".")[2].isdigit()
+    # The launcher writes an address with underscores.
+    return {"node": node, "short_node": node if is_later_run else short_name(node).replace(".", "_")}
+
+
+def _begin(session: Session, target: Target) -> str:
+    kind, subject = session.next_part()
+    if kind == "found":
+        return "sandbox" if subject == "sandbox" else "keep folder"
+    if kind != "nothing":
+        raise SiteError(f"{session.site} sent an answer that cannot be understood")
+    if target.state == State.QUEUED:
+        raise NotAtSiteError(f"job {target.job} is still queued at {session.site}, and has no logs yet")
+    raise NotAtSiteError(
+        f"{session.site} has no logs of job {target.job}, which is {target.state}: none in a sandbox, and none in a "
+        "keep folder. Logs outlive their sandbox only with the profile's keep_folder, for keep_days"
+    )
+
+
+def _next_file(session: Session, target: Target, node: str | None) -> str | None:
+    kind, subject = session.next_part()
+    if kind in ("file", "end"):
+        return subject if kind == "file" else None
+    if kind == "no_node":
+        listed = b"".join(islice(session.body(), 20)).decode(errors="replace").split()
+        known = fold_hosts(filter(_NODE.fullmatch, listed[:MOST_FILES])) or "none; it may not run the launcher"
+        raise NothingMatchedError(f"job {target.job} has no node {node} at {session.site}; its nodes: {known[:2000]}")
+    if kind == "deleted":
+        raise SiteError(f"the sandbox of job {target.job} has just been deleted; the job has ended or was removed")
+    if kind == "unreadable":
+        raise SiteError(f"cannot read {subject} at {session.site}")
+    raise SiteError(f"{session.site} sent an answer that cannot be understood")

@@ -1,0 +1,109 @@
+"""Finds the job that an operator means, as it stands now and not as it was last indexed."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from factory_collector.diagnose.history import read_histories
+from factory_collector.diagnose.model import History, State
+from factory_collector.discover.tree import JobFiles, factory_job, walk_tree
+from factory_collector.index.database import Connection, open_index
+from factory_collector.index.lookup import Listed
+from factory_collector.index.store import indexed_trees
+from factory_collector.index.update import update_index
+from factory_collector.query.jobs import indexed_jobs
+from factory_collector.remote.fetch import Target
+from factory_collector.remote.route import find_route
+from glidein_plugin.errors import InputError, NothingMatchedError
+
+REFERENCE = re.compile(r"(?:(?P<entry>[^/]+)/)?(?P<cluster>[0-9]{1,12})(?:\.(?P<proc>[0-9]{1,12}))?")
+
+
+@dataclass(frozen=True)
+class Located:
+    """What the factory's directory holds of a job. ``listed`` is None if the index lacks it, and is read-only."""
+
+    files: JobFiles
+    history: History | None
+    listed: Listed | None = None
+
+    @property
+    def is_stale(self) -> bool:
+        listed = self.listed
+        if not listed or listed.glidein.history != self.history:
+            return True
+        return self.files.has_returned and not (listed.had_logs and listed.directory == listed.tree_directory)
+
+    def target(self, timeout: int) -> Target:
+        job, history = self.files.job, self.history
+        if not history:
+            raise InputError(f"no event log names job {job}, so it is not known how it reached its site")
+        if history.state == State.QUEUED and not history.reached_site:
+            raise NothingMatchedError(f"job {job} is still queued at the factory, and has no logs yet")
+        return Target(job, find_route(self.files.directory / history.file, job), history.state, timeout)
+
+
+def locate(connection: Connection, reference: str, on_wait: Callable[[], None], *, fresh: bool = False) -> Located:
+    """Index first if the job is new, or with ``fresh`` if its row is out of date."""
+    if not REFERENCE.fullmatch(reference):
+        raise InputError(f"{reference}: name the job as 30.0, 30 or ENTRY/30.0; a path's logs are here already")
+    found = [_as_it_stands(listed) for listed in indexed_jobs(connection, reference)]
+    if not found or (fresh and any(each.is_stale for each in found)):
+        update_index(connection, _trees(connection), on_wait=on_wait)
+        found = [_as_it_stands(listed) for listed in indexed_jobs(connection, reference)]
+    return _the_one(found, reference)
+
+
+def locate_as_reader(index: Path, reference: str, on_wait: Callable[[], None]) -> Located:
+    """The same for someone who may be unable to write the index."""
+    try:
+        with open_index(index) as connection:
+            return locate(connection, reference, on_wait)
+    except NothingMatchedError:
+        raise
+    except (InputError, OSError):
+        with open_index(index) as connection:
+            if indexed_jobs(connection, reference):
+                raise
+            trees = _trees(connection)
+    return _the_one(list(_search_event_logs(trees, reference)), reference)
+
+
+def _trees(connection: Connection) -> list[Path]:
+    return [tree for tree in indexed_trees(connection) if tree.exists()]
+
+
+def _as_it_stands(listed: Listed) -> Located:
+    job, history = listed.glidein.job, listed.glidein.history
+    if history:
+        history = read_histories(listed.tree_directory / history.file, [], job).get(job, history)
+    return Located(factory_job(listed.tree_directory, job), history, listed)
+
+
+def _search_event_logs(trees: list[Path], reference: str) -> Iterator[Located]:
+    wanted = REFERENCE.fullmatch(reference)
+    assert wanted
+    directories = {each.path: each for tree in trees for each in walk_tree(tree, lambda *_: None)}
+    for path, directory in directories.items():
+        if wanted["entry"] not in (None, path.name, path.name.removeprefix("entry_")):
+            continue
+        histories: dict[str, History] = {}
+        only = wanted["proc"] and f"{int(wanted['cluster'])}.{int(wanted['proc'])}"
+        for name in directory.event_logs:
+            for job, history in read_histories(path / name, [], only).items():
+                if job.startswith(f"{int(wanted['cluster'])}."):
+                    histories[job] = history.or_later(histories.get(job))
+        yield from (Located(factory_job(path, job), history) for job, history in histories.items())
+
+
+def _the_one(found: list[Located], reference: str) -> Located:
+    if not found:
+        raise NothingMatchedError(f"no job {reference} in the indexed trees; 'glidein-logs ls' lists what is there")
+    if len(found) > 1:
+        labels = [f"{each.files.entry}/{each.files.job}" for each in found]
+        # Only an old job whose id has been used again can share its entry with another.
+        if len(set(labels)) == 1:
+            return max(found, key=lambda each: (each.history and each.history.submitted) or 0)
+        raise InputError(f"{reference} is {len(found)} glideins; name one of: {', '.join(labels[:20])}")
+    return found[0]

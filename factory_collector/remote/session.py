@@ -1,0 +1,159 @@
+"""Runs our script at the site and reads its answer, trusting none of it.
+
+The script travels on stdin, so the command line, which the account's shell reads, has only fixed words.
+"""
+
+import contextlib
+import os
+import secrets
+import select
+import shlex
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from factory_collector.remote.route import Route
+from glidein_plugin import names
+from glidein_plugin.errors import InputError
+
+_SCRIPT = Path(__file__).with_name("at_site.sh")
+_MOST_BANNER_BYTES = 1 << 20
+_MOST_LINE_BYTES = 1000
+_COMPLAINT_BYTES = 600
+_ADVICE = {
+    "Host key verification failed": "run this as the factory's account, whose known_hosts has the site",
+    "Permission denied": "run this as the factory's account; a key with a passphrase must be in an ssh-agent",
+}
+
+
+class SiteError(InputError):
+    """The site could not be reached, or its answer is of no use."""
+
+
+class Session:
+    """The script's answer is a series of parts. Each has a mark, a line that says what it is, and its bytes."""
+
+    def __init__(self, process: subprocess.Popen[bytes], token: str, site: str, timeout: float) -> None:
+        assert process.stdout
+        assert process.stderr
+        self.site = site
+        self.timeout: float | None = timeout
+        self._process = process
+        self._output, self._errors = process.stdout.fileno(), process.stderr.fileno()
+        self._open = [self._output, self._errors]
+        # It starts with a NUL, which text does not end in, so a followed line is never held back.
+        self._mark = b"\0" + token.encode() + b" "
+        self._buffer = b""
+        self._complaint = b""
+        self._has_begun = False
+
+    def next_part(self) -> tuple[str, str]:
+        """Return the kind and the subject of the next part. What is before it, such as a banner, is skipped."""
+        skipped = 0
+        for chunk in self.body():
+            if (skipped := skipped + len(chunk)) > _MOST_BANNER_BYTES:
+                raise SiteError(f"{self.site} sent over a megabyte of something other than logs")
+        self._has_begun = True
+        while (end := self._buffer.find(b"\n", 0, _MOST_LINE_BYTES)) < 0:
+            if len(self._buffer) >= _MOST_LINE_BYTES:
+                raise SiteError(f"{self.site} sent a name that is too long")
+            self._receive()
+        line, self._buffer = self._buffer[len(self._mark) : end], self._buffer[end + 1 :]
+        kind, _, subject = line.decode(errors="backslashreplace").partition(" ")
+        return kind, subject
+
+    def body(self) -> Iterator[bytes]:
+        """Yield the bytes up to the next mark, as they arrive."""
+        while not self._buffer.startswith(self._mark):
+            end = self._buffer.find(self._mark)
+            if end < 0:
+                end = self._buffer.rfind(b"\0")
+                if end < 0 or not self._mark.startswith(self._buffer[end:]):
+                    end = len(self._buffer)
+            chunk, self._buffer = self._buffer[:end], self._buffer[end:]
+            if chunk:
+                yield chunk
+            else:
+                self._receive()
+
+    def _receive(self) -> None:
+        deadline = None if self.timeout is None else time.monotonic() + self.timeout
+        while self._open:
+            left = None if deadline is None else deadline - time.monotonic()
+            # After stdout has closed, only the last words on stderr are waited for.
+            wait = left if self._output in self._open else 1
+            if (left is not None and left <= 0) or not (ready := select.select(self._open, [], [], wait)[0]):
+                break
+            for descriptor in ready:
+                if not (data := os.read(descriptor, 1 << 16)):
+                    self._open.remove(descriptor)
+                elif descriptor == self._errors:
+                    self._complaint = (self._complaint + data)[-_COMPLAINT_BYTES:]
+                else:
+                    self._buffer += data
+                    return
+        raise SiteError(self._explain())
+
+    def _explain(self) -> str:
+        said = "; ".join(self._complaint.decode(errors="backslashreplace").strip().splitlines()[-3:])
+        if self._output in self._open:
+            problem = f"{self.site} sent nothing for {self.timeout:g} s; --timeout allows more"
+        elif self._has_begun:
+            problem = f"the connection to {self.site} broke off"
+        else:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(2)
+            is_ssh = self._process.returncode == 255
+            problem = f"cannot log in to {self.site}" if is_ssh else f"{self.site} let us in, but did not run bash"
+        advice = "".join(f" ({text})" for sign, text in _ADVICE.items() if sign in said and not self._has_begun)
+        return problem + (f": {said}" if said else "") + advice
+
+
+@contextlib.contextmanager
+def open_session(place: Route | Path, request: Mapping[str, str], timeout: int) -> Iterator[Session]:
+    """Start the script with the variables in ``request``: over a route, or on a sandbox of this machine."""
+    token = secrets.token_hex(16)
+    if isinstance(place, Route):
+        command, where = _ssh_command(place, timeout), {"sandbox_id": place.sandbox_id, "glite": place.glite}
+    else:
+        command, where = ["bash", "-s"], {"local_sandbox": str(place)}
+    pipe = subprocess.PIPE
+    try:
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
+    except FileNotFoundError:
+        raise InputError(f"{command[0]} is not installed, or not on the PATH") from None
+    with process:
+        assert process.stdin
+        try:
+            # stdin stays open. Its end tells the script that nobody listens any more.
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.write(_script({"token": token, **where, **request}))
+            yield Session(process, token, str(place), timeout)
+        finally:
+            process.kill()
+
+
+def _script(variables: Mapping[str, str]) -> bytes:
+    shared = (
+        "job_stdout job_stderr nodes_folder start_dir_prefix stdout_prefix stderr_prefix record_prefix "
+        "daemon_logs_prefix launch_prefix messages_prefix kept_prefix kept_marker keep_list"
+    )
+    blank = dict.fromkeys(("local_sandbox", "sandbox_id", "node"), "")
+    values = {name: getattr(names, name.upper()) for name in shared.split()} | blank | dict(variables)
+    lines = "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items())
+    return os.fsencode(lines) + _SCRIPT.read_bytes()
+
+
+def _ssh_command(route: Route, timeout: int) -> list[str]:
+    options = [f"ConnectTimeout={timeout}", "ServerAliveInterval=30", "ClearAllForwardings=yes"]
+    options += [] if route.may_prompt else ["BatchMode=yes"]
+    command = ["ssh", "-T", "-C", "-a", "-x"]
+    if route.key:
+        if not os.path.isfile(route.key) or not os.access(route.key, os.R_OK):
+            raise SiteError(f"the job's key {route.key} is gone, or this account cannot read it; the factory's can")
+        command += ["-i", str(route.key)]
+        options.append("IdentitiesOnly=yes")
+    command += ["-p", str(route.port)] if route.port else []
+    command += ["-l", route.user] if route.user else []
+    return [*command, *(f"-o{option}" for option in options), "--", route.host, "/bin/bash", "-s"]

@@ -1,0 +1,74 @@
+"""Logs that never come back, fetched through the bed's sshd."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.bed import BED, ROOT, on_bed
+from tests.helpers import BIN, by_node, logs, show, wait_for, write_script
+
+pytestmark = pytest.mark.cluster
+PAYLOAD = """
+trap 'trap "" TERM; sleep 2; echo "after the signal"; exit 0' TERM
+echo "running on $GLIDEIN_NODE"
+echo $SLURM_JOB_ID >{scratch}/ready.$GLIDEIN_NODE
+until [[ -e {scratch}/go ]]; do sleep 0.5; done
+echo "let go"
+"""
+
+
+@pytest.fixture(autouse=True)
+def _ssh_of_the_bed(tmp_path, monkeypatch):
+    """The bed's sshd listens on a private loopback, so its own ssh is run, as the factory's account."""
+    write_script(tmp_path / "bin" / "ssh", f'exec {BED} run gfactory "exec ssh $(printf "%q " "$@")"')
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+
+
+def start(entry, first, job_wrapper=None, **settings):
+    nodes = [f"nid{number:03}" for number in (first, first + 1)]
+    write_script(entry.startup, PAYLOAD.format(scratch=entry.scratch))
+    entry.enable(grace_seconds=4, **settings)
+    # As a factory names it. This path is good on both sides of the bed.
+    key = f"--rgahp-key {ROOT}/home/gfactory/.ssh/id_ed25519"
+    resource, *rest = entry.route("ssh", job_wrapper)
+    entry.route = lambda *_: (resource.replace("--rgahp-nokey", key) + ":22", *rest)
+    entry.submit(nodes=2, first=first)
+    wait_for(lambda: all((entry.scratch / f"ready.{node}").exists() for node in nodes), "the payloads", 200)
+    logs("index", entry.tree)
+    return nodes
+
+
+@pytest.mark.parametrize(
+    ("command", "first", "job_wrapper"), [("condor_rm", 79, None), ("scancel", 81, "srun --no-kill")]
+)
+def test_every_nodes_output_is_recovered(entry, command, first, job_wrapper):
+    nodes = start(entry, first, job_wrapper, keep_folder=f"~/keep-{entry.work.name}")
+    keep = ROOT / "home" / "hpc" / f"keep-{entry.work.name}"
+    wait_for(lambda: len(list(keep.glob("*/*/record.*"))) == 2, "the links")
+    if command == "scancel":
+        on_bed("hpc", f"scancel {(entry.scratch / f'ready.{nodes[0]}').read_text()}")
+        entry.wait("012")
+        assert list(by_node(json.loads(logs("pull", entry.job, "--json").stdout))) == nodes
+    else:
+        on_bed("gfactory", f"condor_rm {entry.job}")
+        entry.wait("009")
+    wait_for(lambda: all("\nended=" in path.read_text() for path in keep.glob("*/*/record.*")), "the nodes' end")
+    assert by_node(json.loads(logs("pull", entry.job, "--json").stdout)) == dict.fromkeys(nodes, "killed")
+    for node in nodes:
+        assert logs("cat", entry.job, node).stdout == f"running on {node}\nafter the signal\n"
+
+
+def test_a_running_job_is_followed_and_pulled_and_then_counts_once(entry):
+    nodes = start(entry, 89)
+    assert by_node(json.loads(logs("pull", entry.job, "--json").stdout)) == dict.fromkeys(nodes, "running")
+    with subprocess.Popen([BIN / "glidein-logs", "tail", entry.job, nodes[1], "-f"], stdout=subprocess.PIPE) as tail:
+        first_line = tail.stdout.readline()
+        (entry.scratch / "go").touch()
+        assert (first_line, tail.stdout.read()) == (b"running on nid090\n", b"let go\n")
+    assert tail.returncode == 0
+    entry.wait()
+    logs("index")
+    assert len(json.loads(logs("ls", "--json").stdout)) == 1
+    assert by_node(show(entry.job)) == dict.fromkeys(nodes, "ok")
