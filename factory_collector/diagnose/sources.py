@@ -104,12 +104,13 @@ def nodes_in_folder(listing: FolderListing) -> dict[str, NodeSources]:
     }
 
 
-def gather_sources(files: JobFiles) -> JobSources:
+def gather_sources(files: JobFiles, only: str | None = None) -> JobSources:
+    """With ``only``, the result is right for that node alone, and only if it has a file in the folder."""
     job = JobSources(files)
     listing = FolderListing()
     if folder := files.path(files.folder):
         try:
-            listing = list_folder(folder)
+            listing = list_folder(folder, only)
         except UnreadableError as error:
             job.folder_problem = str(error)
             job.problems.append(job.folder_problem)

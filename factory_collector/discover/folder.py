@@ -24,8 +24,8 @@ class FolderListing:
     left_out: list[str] = field(default_factory=list)
 
 
-def list_folder(folder: Path) -> FolderListing:
-    """List a folder. Raises UnreadableError."""
+def list_folder(folder: Path, only: str | None = None) -> FolderListing:
+    """List a folder, perhaps without the other nodes than ``only``. Raises UnreadableError."""
     listing = FolderListing()
     file_names = sorted(list_names(folder))
     if len(file_names) > MOST_FILES:
@@ -35,7 +35,8 @@ def list_folder(folder: Path) -> FolderListing:
         if not rest:
             continue
         if kind + dot in _NODE_PREFIXES:
-            listing.nodes.setdefault(as_text(rest), {})[kind + dot] = folder / name
+            if only in (None, rest):
+                listing.nodes.setdefault(as_text(rest), {})[kind + dot] = folder / name
         elif kind + dot == names.LAUNCH_PREFIX:
             listing.launches[as_text(rest)] = folder / name
         elif kind + dot == names.MESSAGES_PREFIX:

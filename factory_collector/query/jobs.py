@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +27,7 @@ class FoundJob:
     files: JobFiles
     indexed: Glidein | None = None
     had_logs: bool = True
+    _partial: dict[str, "JobSources"] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def logs_removed(self) -> bool:
@@ -37,6 +38,15 @@ class FoundJob:
         from factory_collector.diagnose.sources import gather_sources
 
         return gather_sources(self.files)
+
+    def sources_for(self, node: str) -> "JobSources":
+        """Of a thousand nodes, a page needs one or two, and listing them all would take a third of its time."""
+        from factory_collector.diagnose.sources import gather_sources
+
+        if node not in self._partial and len(self._partial) < 3:
+            self._partial[node] = gather_sources(self.files, node)
+        known = self._partial[node].nodes.get(node) if node in self._partial else None
+        return self._partial[node] if known and known.stdout and known.stdout.part == "whole" else self.sources
 
     def glidein(self, rules: Sequence[Rule] | None = None) -> Glidein:
         """With ``rules``, the files are read afresh."""

@@ -35,7 +35,7 @@ def _require_logs(job: FoundJob) -> None:
 def find_node(job: FoundJob, wanted: str) -> NodeSources:
     """Return where a node's streams are."""
     _require_logs(job)
-    sources = job.sources
+    sources = job.sources_for(wanted)
     exact = sources.nodes.get(wanted)
     # Tagged lines and the copy in the job's streams need no folder.
     if sources.folder_problem and not (exact and exact.stdout):

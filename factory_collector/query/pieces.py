@@ -1,6 +1,7 @@
 """A piece of a log of any size, without secrets, for a page."""
 
 import itertools
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -15,6 +16,7 @@ SHOWN_CHARACTERS = 4000
 _PIECE_BYTES = 400_000
 # Read further than is shown, so that a secret at the cut is still recognised.
 _KEPT_BYTES = 5 * SHOWN_CHARACTERS
+_THIRTY_LINES = re.compile(rb"(?:.*+\n){30}")
 
 
 class Row(NamedTuple):
@@ -96,8 +98,8 @@ def _short_lines(batches: Iterable[bytes]) -> Iterator[bytes]:
             continue
         if not data.endswith(b"\n"):
             data, in_long_line = data + b"\n", True
-        if len(lines := data.split(b"\n", 30)) <= 30:
-            data = b"\n".join(line[:_KEPT_BYTES] for line in lines)
+        if not _THIRTY_LINES.match(data):
+            data = b"\n".join(line[:_KEPT_BYTES] for line in data.split(b"\n"))
         yield data
 
 

@@ -38,7 +38,15 @@ def create_app(settings: Settings) -> Flask:
     app.url_map.strict_slashes = app.url_map.merge_slashes = False
     app.jinja_options = {"undefined": StrictUndefined, "finalize": _as_text, "trim_blocks": True, "lstrip_blocks": True}
     filters: tuple[Callable[..., object], ...] = (
-        *(wording.utc, wording.age, wording.thousands, wording.hours, wording.look, wording.marked),
+        *(
+            wording.utc,
+            wording.age,
+            wording.thousands,
+            wording.hours,
+            wording.look,
+            wording.marked,
+            wording.range_within,
+        ),
         *(phrases.duration, phrases.node_hours, phrases.headline, phrases.why_no_nodes, phrases.without_sandbox),
     )
     app.jinja_env.filters |= {function.__name__: function for function in filters} | {"counted": phrases.count}
@@ -58,7 +66,9 @@ def _as_text(value: object) -> object:
     """Escaping stops markup. This also spells out what would reorder or hide text."""
     if value is None:
         return ""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return (
+        printable(value) if isinstance(value, str) and not (value.isprintable() or isinstance(value, Markup)) else value
+    )
 
 
 def _add_headers(response: Response) -> Response:

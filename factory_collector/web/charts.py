@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -70,6 +71,11 @@ class Timeline(NamedTuple):
     ticks: list[tuple[float, str]]
     named: list[Lane]
     rest: list[Lane]
+
+    def path(self, begin: str, end: str) -> str:
+        """Return one SVG path for a phase of all the rest, each lane being one unit high."""
+        spans = enumerate(map(operator.attrgetter(begin, end), self.rest))
+        return "".join(f"M{left} {row}H{right}v1H{left}z" for row, (left, right) in spans if right > left)
 
 
 def timeline(glidein: Glidein) -> Timeline | None:

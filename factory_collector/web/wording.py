@@ -46,6 +46,11 @@ def hours(seconds: int | None) -> str:
     return "" if seconds is None else f"{seconds / 3600:,.{0 if seconds >= 360_000 else 1}f}"
 
 
+def range_within(hosts: str, width: int) -> str:
+    """Cut between hosts, because the beginning of a number is another host."""
+    return hosts if len(hosts) <= width else f"{hosts[:width].rpartition(',')[0] or hosts[:width]},\u2026"
+
+
 def marked(text: str, pattern: re.Pattern[str] | None) -> Iterator[tuple[str, bool]]:
     """Yield the text in parts, and whether each is a match."""
     position = 0

@@ -3,7 +3,7 @@
 from flask import Response
 
 from factory_collector.diagnose.groups import group_nodes
-from factory_collector.diagnose.model import Glidein
+from factory_collector.diagnose.model import UNKNOWN, Glidein
 from factory_collector.discover.tree import as_text
 from factory_collector.query.documents import glidein_document
 from factory_collector.query.jobs import FoundJob, indexed_jobs, load_job
@@ -49,6 +49,7 @@ def glidein_page(entry: str, job: str) -> Response:
     if wants_json():
         return json_response(glidein_document(glidein, found.logs_removed))
     groups, looks = group_nodes(glidein), [look(run) for run in glidein.nodes]
+    labels = [f"{run.node}: {' '.join([run.outcome or UNKNOWN, *run.findings])}" for run in glidein.nodes]
     return answer(
         "glidein.html",
         dict,
@@ -57,7 +58,7 @@ def glidein_page(entry: str, job: str) -> Response:
         address=address,
         groups=groups if number("all", 0, least=0) else groups[:_GROUPS],
         group_count=len(groups),
-        cells=list(zip(glidein.nodes, looks, strict=True)),
+        cells=list(zip(glidein.nodes, looks, address.nodes(glidein.nodes), labels, strict=True)),
         legend={key: looks.count(key) for key in SIGNS if key in looks},
         timeline=timeline(glidein),
         ticket=ticket_text(found, glidein),
