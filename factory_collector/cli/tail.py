@@ -20,10 +20,10 @@ from factory_collector.diagnose.node_logs import STREAMS, parse_log_type
 from factory_collector.discover.tree import factory_job, job_at
 from factory_collector.index.database import open_index
 from factory_collector.parse.text import split_lines
-from factory_collector.query.jobs import FoundJob, load_job
+from factory_collector.query.jobs import REFERENCE, FoundJob, load_job
 from factory_collector.query.logs import find_node, read_log
 from factory_collector.remote.fetch import NotAtSiteError, Target, fetch_files, fetch_tail
-from factory_collector.remote.locate import REFERENCE, locate_as_reader
+from factory_collector.remote.locate import locate_as_reader
 from factory_collector.remote.session import SiteError
 from glidein_plugin.errors import InputError, printable
 from glidein_plugin.names import NODES_FOLDER

@@ -17,7 +17,7 @@ from glidein_plugin.errors import InputError, NothingMatchedError
 if TYPE_CHECKING:
     from factory_collector.diagnose.sources import JobSources
 
-_REFERENCE = re.compile(r"(?:(?P<entry>[^/]+)/)?(?P<cluster>[0-9]{1,12})(?:\.(?P<proc>[0-9]{1,12}))?")
+REFERENCE = re.compile(r"(?:(?P<entry>[^/]+)/)?(?P<cluster>[0-9]{1,12})(?:\.(?P<proc>[0-9]{1,12}))?")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class FoundJob:
 
 
 def find_job(reference: str, index: Path) -> FoundJob:
-    match = _REFERENCE.fullmatch(reference)
+    match = REFERENCE.fullmatch(reference)
     if not match or (match["entry"] and os.path.lexists(reference)):
         return FoundJob(job_at(Path(reference)))
     with open_index(index) as connection, transaction(connection, write=False):
@@ -77,7 +77,7 @@ def find_job(reference: str, index: Path) -> FoundJob:
 
 def indexed_jobs(connection: Connection, reference: str) -> list[lookup.Listed]:
     """Return the glideins that a reference can mean. It is never taken for a path."""
-    match = _REFERENCE.fullmatch(reference)
+    match = REFERENCE.fullmatch(reference)
     return [each for each in lookup.find_jobs(connection, int(match["cluster"])) if _fits(each, match)] if match else []
 
 

@@ -1,6 +1,5 @@
 """Finds the job that an operator means, as it stands now and not as it was last indexed."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +11,10 @@ from factory_collector.index.database import Connection, open_index
 from factory_collector.index.lookup import Listed
 from factory_collector.index.store import indexed_trees
 from factory_collector.index.update import update_index
-from factory_collector.query.jobs import indexed_jobs
+from factory_collector.query.jobs import REFERENCE, indexed_jobs
 from factory_collector.remote.fetch import Target
 from factory_collector.remote.route import find_route
 from glidein_plugin.errors import InputError, NothingMatchedError
-
-REFERENCE = re.compile(r"(?:(?P<entry>[^/]+)/)?(?P<cluster>[0-9]{1,12})(?:\.(?P<proc>[0-9]{1,12}))?")
 
 
 @dataclass(frozen=True)
