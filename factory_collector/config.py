@@ -36,9 +36,18 @@ class Config(NamedTuple):
 def config() -> Config:
     """The variable names a file that must exist. Set to nothing, it switches the file off."""
     named = os.environ.get(CONFIG_VARIABLE)
-    if named == "" or (named is None and not os.path.lexists(CONFIG_FILE)):
+    if named == "" or (named is None and _is_absent(CONFIG_FILE)):
         return Config()
     return _load(Path(named or CONFIG_FILE).absolute())
+
+
+def _is_absent(path: Path) -> bool:
+    """A file that cannot be reached is an error. Going on without it would mean another index, and no pruning."""
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 @functools.cache

@@ -42,6 +42,8 @@ def _as_typed(value: object, option: click.Parameter, context: click.Context) ->
         raise click.BadParameter("must be one plain value")
     typed = value if isinstance(value, bool) and option.type.name == "boolean" else str(value)
     if isinstance(option.type, click.Path):
+        if not isinstance(value, str) or not value.strip():
+            raise click.BadParameter("must be a path in quotes; to do without, remove the line")
         typed = str((config().path or Path()).parent / os.path.expanduser(str(typed)))
     option.type.convert(typed, option, context)
     return typed

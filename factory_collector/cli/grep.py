@@ -97,7 +97,7 @@ def _named_targets(jobs: tuple[str, ...], filters: Filters, db: Path) -> list[Ta
     targets = {}
     for job in (find_job(reference, db) for reference in jobs):
         if job.logs_removed:
-            warn(f"the factory has removed the logs of job {job.files.job}")
+            warn(f"{'prune' if job.pruned else 'the factory'} has removed the logs of job {job.files.job}")
         runs = job.glidein().nodes
         nodes = frozenset(run.node for run in runs if filters.accepts(run)) if filters.chooses_nodes else None
         if nodes != frozenset():

@@ -59,7 +59,8 @@ def rules_option(text: str) -> Callable[[Any], Any]:
 
 def trees_to_use(paths: Sequence[Path], db: Path, *, absent_too: bool = False) -> list[Path]:
     """Return the trees that were named, or else those that are configured, or else those that were indexed."""
-    trees = list(paths or (config().trees if db == config().db or not config().db else ()))
+    is_configured = (config().db or db).resolve() == db.resolve()
+    trees = list(paths or (config().trees if is_configured else ()))
     if not trees and db.exists():
         from factory_collector.index.store import indexed_trees
 

@@ -74,7 +74,7 @@ def prune(paths: tuple[Path, ...], dry_run: bool, policy: Policy, db: Path, as_j
     Folders with failed nodes go last. Looks under each PATH, or else in the trees that are configured or indexed.
     """
     if not (trees := trees_to_use(paths, db)):
-        raise InputError("no tree has been indexed; name the PATH to prune")
+        raise InputError("no tree that is configured or indexed is there; name the PATH to prune")
     policy = replace(policy, dry_run=dry_run)
     report = prune_trees(trees, db, policy)
     if as_json:

@@ -1,5 +1,6 @@
 """``glidein-logs setup`` and ``refresh``: the collector as a part of a factory."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -32,6 +33,8 @@ def setup(root: Path, user: str) -> None:
         )
     if not re.fullmatch(r"[A-Za-z_][\w.-]*", user, re.ASCII):
         raise InputError(f"--user: {user!r} is not the name of an account")
+    # The services and the operators have to get at these, whatever root's umask.
+    os.umask(0o022)
     service = TEMPLATES / "service"
     files = {CONFIG_FILE: service / CONFIG_FILE.name, _HOOK: service / "reconfig_hook.sh"}
     files |= {_UNITS / unit.name: unit for unit in sorted(service.glob("glidein-logs-*"))}

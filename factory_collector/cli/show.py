@@ -37,7 +37,7 @@ def show(job: str, everything: bool, rules: tuple[Rule, ...] | None, db: Path, f
     else:
         groups = print_glidein(glidein, everything)
         if found.logs_removed:
-            say("\nThe factory has removed the logs.")
+            say("\nThe nodes' logs have been pruned." if found.pruned else "\nThe factory has removed the logs.")
         elif words := _next_command(job, groups):
             say(f"\nNext: {one_line(command_line(*words))}")
 

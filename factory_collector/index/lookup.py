@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factory_collector.diagnose.model import Glidein
+from factory_collector.discover.tree import Part
 from factory_collector.index.database import Connection
 from factory_collector.index.filters import Filters
 from factory_collector.index.rows import to_glidein, to_run
@@ -38,6 +39,7 @@ class Listed(NamedTuple):
     unreadable: int
     had_logs: bool
     logs_removed: bool
+    had_folder: bool = False
 
 
 class Searchable(NamedTuple):
@@ -58,6 +60,7 @@ def _listed(row: sqlite3.Row) -> Listed:
         tree_directory=Path(os.fsdecode(row["path"])),
         outcomes=json.loads(row["outcomes"]),
         findings=json.loads(row["findings"]),
+        had_folder=bool(row["parts"] & Part.FOLDER),
         had_logs=row["logs"] != "none",
         logs_removed=row["logs"] == "removed" and not row["kept"],
         **{key: row[key] for key in ("id", "time", "node_count", "wasted_seconds", "unreadable")},

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from factory_collector.discover.tree import JobFiles, factory_job
+from factory_collector.discover.tree import ARCHIVE, JobFiles, factory_job
 from factory_collector.index.daily import sum_up_stale_days
 from factory_collector.index.database import Connection, sole_writer, transaction
 from factory_collector.index.host_judging import changing_hosts
@@ -33,21 +33,24 @@ def note_archive(connection: Connection, glidein_id: int, archive: Path) -> None
     connection.execute("UPDATE glideins SET kept = ? WHERE id = ?", (os.fsencode(archive), glidein_id))
 
 
-def forget_vanished_copies(connection: Connection) -> None:
+def forget_vanished_copies(connection: Connection, archives: Path | None) -> None:
     """Take note of the archives and pulled logs that are gone. Those on a disk that is not mounted are not."""
     rows = connection.execute(
         """SELECT id, job, kept FROM glideins INDEXED BY glideins_to_search
            WHERE (logs = 'present' OR kept IS NOT NULL) AND kept IS NOT NULL"""
     ).fetchall()
-    gone = [(id_,) for id_, job, kept in rows if _is_gone(Path(os.fsdecode(kept)), job)]
+    mounted = archives.resolve() if archives and archives.is_dir() else None
+    gone = [(id_,) for id_, job, kept in rows if _is_gone(Path(os.fsdecode(kept)), job, mounted)]
     with transaction(connection):
         connection.executemany(
             "UPDATE glideins SET kept = NULL, logs = iif(logs = 'pulled', 'removed', logs) WHERE id = ?", gone
         )
 
 
-def _is_gone(kept: Path, job: str) -> bool:
-    return not factory_job(kept, job).parts if kept.is_dir() else kept.parent.is_dir() and not os.path.lexists(kept)
+def _is_gone(kept: Path, job: str, mounted: Path | None) -> bool:
+    if not ARCHIVE.fullmatch(kept.name):
+        return not factory_job(kept, job).parts
+    return not os.path.lexists(kept) and (kept.parent.is_dir() or bool(mounted and kept.is_relative_to(mounted)))
 
 
 def expire_glideins(connection: Connection, before: int, *, dry_run: bool) -> int:

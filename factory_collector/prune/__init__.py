@@ -29,7 +29,7 @@ def prune_trees(trees: Sequence[Path], index: Path, policy: Policy) -> PruneRepo
         prune_folders(trees, connection, policy, report)
         try:
             if not policy.dry_run:
-                retention.forget_vanished_copies(connection)
+                retention.forget_vanished_copies(connection, policy.archive)
             if policy.index_age is not None:
                 report.index_rows = retention.expire_glideins(
                     connection, now - policy.index_age, dry_run=policy.dry_run

@@ -9,16 +9,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from factory_collector.diagnose.model import DAY, State
 from factory_collector.discover.reading import UnreadableError
 from factory_collector.discover.tree import JobFiles, as_text, factory_job, walk_tree
 from factory_collector.index import retention, store
 from factory_collector.index.database import Connection, IndexFailure, sole_writer, transaction
 from factory_collector.index.plan import fingerprint_under
+from factory_collector.index.rows import load_history
 from factory_collector.prune.copies import write_archive
 from factory_collector.prune.policy import Policy, PruneReport
 
 # A folder takes this name first, so that a killed run leaves no half of one to be indexed or archived.
 _DOOMED = ".pruned"
+_FACTORY_KEEPS = 7 * DAY
 _LEFT_OVER = re.compile(r"job\.[0-9]+\.[0-9]+\.nodes\.pruned")
 
 
@@ -28,6 +31,7 @@ class _Folder(NamedTuple):
     changed: float
     rank: int
     arriving: bool
+    abandoned: bool
 
     @property
     def path(self) -> Path:
@@ -39,13 +43,16 @@ def prune_folders(trees: Sequence[Path], index: Connection, policy: Policy, repo
     total, oldest_kept = sum(folder.size for folder in folders), time.time() - (policy.max_age or 0)
 
     def is_due(folder: _Folder) -> bool:
-        return not folder.files.stdout or (policy.max_age is not None and folder.changed < oldest_kept)
+        return folder.abandoned or (policy.max_age is not None and folder.changed < oldest_kept)
 
+    going_soon = 0
     for folder in sorted(folders, key=lambda folder: not is_due(folder)):
-        if not is_due(folder) and (policy.max_size is None or total <= policy.max_size):
+        if not is_due(folder) and (policy.max_size is None or total - going_soon <= policy.max_size):
             break
         if folder.arriving:
             report.arriving.append(as_text(folder.path))
+            # The next run takes it, so no folder with a failure need go in its place.
+            going_soon += folder.size if folder.files.stdout else 0
         elif _remove(folder, index, policy, report):
             report.removed.append(as_text(folder.path))
             report.bytes += folder.size
@@ -75,9 +82,13 @@ def _look_at(files: JobFiles, path: Path, index: Connection, policy: Policy) -> 
     size, changed = _measure(path)
     known = _known(files, index)
     worth = retention.worth_of(index, known.id) if known else retention.Worth(2, 0)
+    age, history = time.time() - changed, load_history(known.history) if known else None
     # The factory's cleaner has been here, so the job had returned whole. Unless its id is in use again.
-    was_whole = known and not files.stdout and (known.had_stdout or files.stderr) and changed < worth.read_at + 1
-    return _Folder(files, size, changed, worth.rank, not was_whole and time.time() - changed < policy.arrival_seconds)
+    was_cleaned = bool(known and known.had_stdout and not files.stdout and changed < worth.read_at + 1)
+    # After a transfer that broke off, the job is held, and these may be its only logs.
+    is_cut_off = bool(history and history.state != State.COMPLETED and not was_cleaned and age < _FACTORY_KEEPS)
+    arriving = not was_cleaned and age < policy.arrival_seconds
+    return _Folder(files, size, changed, worth.rank, arriving, abandoned=not files.stdout and not is_cut_off)
 
 
 def _known(files: JobFiles, index: Connection) -> store.Known | None:
@@ -87,7 +98,23 @@ def _known(files: JobFiles, index: Connection) -> store.Known | None:
 def _measure(folder: Path) -> tuple[int, float]:
     """Return the bytes in a folder, and when anything in it last changed."""
     statuses = [os.lstat(os.path.join(parent, name)) for parent, _, files in os.walk(folder) for name in files]
-    return sum(status.st_size for status in statuses), max(s.st_mtime for s in (folder.lstat(), *statuses))
+    # A date in the future would keep the folder "arriving" until then.
+    changes = (s.st_mtime if s.st_mtime < time.time() + 60 else s.st_ctime for s in (folder.lstat(), *statuses))
+    return sum(status.st_size for status in statuses), max(changes)
+
+
+def _closed_file(folder: Path) -> str | None:
+    """Return a file that the index was not allowed to read. A link or a pipe holds nothing to lose."""
+    with os.scandir(folder) as entries:
+        return next((e.name for e in entries if e.is_file(follow_symlinks=False) and not _opens(e.path)), None)
+
+
+def _opens(path: str) -> bool:
+    try:
+        os.close(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK))
+    except OSError:
+        return False
+    return True
 
 
 def _is_indexed(folder: _Folder, index: Connection) -> bool:
@@ -105,6 +132,11 @@ def _remove(folder: _Folder, index: Connection, policy: Policy, report: PruneRep
     try:
         if not _is_indexed(folder, index):
             report.unindexed.append(as_text(folder.path))
+            return False
+        if name := _closed_file(folder.path):
+            report.problems.append(
+                f"keeping {as_text(folder.path)}: its {as_text(name)} cannot be read, so it is not indexed"
+            )
             return False
         if policy.dry_run:
             return True

@@ -27,11 +27,17 @@ class FoundJob:
     files: JobFiles
     indexed: Glidein | None = None
     had_logs: bool = True
+    had_folder: bool = False
     _partial: dict[str, "JobSources"] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def logs_removed(self) -> bool:
-        return self.had_logs and not self.files.parts
+        return self.had_logs and (not self.files.parts or self.pruned)
+
+    @property
+    def pruned(self) -> bool:
+        """Its nodes' folder is gone, and the factory has yet to remove the rest."""
+        return self.had_folder and bool(self.files.parts) and not self.files.folder
 
     @cached_property
     def sources(self) -> "JobSources":
@@ -50,7 +56,7 @@ class FoundJob:
 
     def glidein(self, rules: Sequence[Rule] | None = None) -> Glidein:
         """With ``rules``, the files are read afresh."""
-        if self.indexed and (rules is None or not self.files.parts):
+        if self.indexed and (rules is None or not self.files.parts or self.pruned):
             return self.indexed
         from factory_collector.diagnose.glidein import diagnose_job
         from factory_collector.diagnose.history import find_history
@@ -83,7 +89,7 @@ def indexed_jobs(connection: Connection, reference: str) -> list[lookup.Listed]:
 
 def load_job(connection: Connection, listed: lookup.Listed) -> FoundJob:
     glidein = lookup.with_nodes(connection, listed)
-    return FoundJob(factory_job(listed.directory, glidein.job), glidein, listed.had_logs)
+    return FoundJob(factory_job(listed.directory, glidein.job), glidein, listed.had_logs, listed.had_folder)
 
 
 def _fits(listed: lookup.Listed, match: re.Match[str]) -> bool:

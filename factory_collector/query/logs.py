@@ -36,6 +36,13 @@ def find_node(job: FoundJob, wanted: str) -> NodeSources:
     """Return where a node's streams are."""
     _require_logs(job)
     sources = job.sources_for(wanted)
+    # job.N.M.out still has a copy of one node.
+    if job.pruned and not any(
+        node.stdout and short_name(name) == short_name(wanted) for name, node in sources.nodes.items()
+    ):
+        raise NothingMatchedError(
+            f"the nodes' logs of job {job.files.job} have been pruned; 'show' has what is known of it"
+        )
     exact = sources.nodes.get(wanted)
     # Tagged lines and the copy in the job's streams need no folder.
     if sources.folder_problem and not (exact and exact.stdout):
@@ -83,9 +90,9 @@ def log_types(node: NodeSources) -> list[str]:
 def job_log_names(job: FoundJob) -> list[str]:
     """Return the logs that belong to no one node: the job's own files, or all that several nodes wrote into one."""
     _require_logs(job)
-    if job.sources.nodes:
+    if job.sources.nodes or job.pruned:
         return [as_text(path.name) for path in job.sources.streams]
-    return log_types(_whole_job(job))
+    return [log for log in log_types(_whole_job(job)) if log != "stdout" or job.files.stdout]
 
 
 def _whole_job(job: FoundJob) -> NodeSources:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -110,18 +111,30 @@ def _search_job(search: Search, target: Target, warn: Warn) -> Iterator[Hit]:
 
     for problem in job.problems:
         tell(problem)
+    # A page shows a node's logs of one type as one, and a file that nodes shared has many of each.
+    lines_before: Counter[tuple[str | None, str, str]] = Counter()
+
+    def counted(key: tuple[str | None, str, str], chunks: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            lines_before[key] += chunk.count(b"\n")
+            yield chunk
+
     for name, log in _logs(job, search, target, chosen, tell):
+        offset = lines_before[key := (name, log.type, log.source.name)]
+        chunks = counted(key, log.chunks) if search.secretless and log.type not in STREAMS else log.chunks
         try:
             if search.secretless:
-                lines = search_without_secrets(log.chunks, pattern)
+                lines = search_without_secrets(chunks, pattern)
             else:
-                lines = search_lines(log.chunks, pattern, search.before, search.after)
+                lines = search_lines(chunks, pattern, search.before, search.after)
             if search.mode == "count":
                 if count := sum(1 for _ in lines):
                     yield Hit(*label, name, log.type, log.source.name, count, b"", True)
                 continue
             for line in itertools.islice(lines, 1 if search.mode == "first" else search.lines_per_log):
-                yield Hit(*label, name, log.type, log.source.name, line.number, line.data, line.matches)
+                yield Hit(*label, name, log.type, log.source.name, offset + line.number, line.data, line.matches)
+            if chunks is not log.chunks:
+                deque(chunks, maxlen=0)
         except UnreadableError as error:
             tell(str(error))
 

@@ -35,7 +35,7 @@ def choose_siblings(job: FoundJob, glidein: Glidein, run: NodeRun, connect: Conn
     if job.indexed and (neighbours := _from_other_glideins(glidein, connect)):
         return neighbours
     if not others:
-        raise NothingMatchedError(f"there is no other node with logs to compare {run.node} with; use 'cat'")
+        raise NothingMatchedError(f"there is no other node with logs to compare {run.node} with")
     warn("no node is healthy, so this compares with others that are not")
     return [Sibling(glidein.job, nodes[each.node]) for each in others[:SIBLINGS]]
 

@@ -41,7 +41,7 @@ class SearchResult:
     stopped: str | None = None
 
 
-def timed_search(search: Search, glideins: list[Searchable], seconds: float) -> SearchResult:
+def timed_search(search: Search, glideins: list[Searchable], seconds: float, skip_hits: int = 0) -> SearchResult:
     search.compiled()
     result = SearchResult()
     if not glideins:
@@ -49,7 +49,7 @@ def timed_search(search: Search, glideins: list[Searchable], seconds: float) -> 
     command = [sys.executable, "-P", "-m", __name__]
     try:
         ended = subprocess.run(
-            command, input=pickle.dumps((search, glideins, seconds)), capture_output=True, timeout=seconds
+            command, input=pickle.dumps((search, glideins, seconds, skip_hits)), capture_output=True, timeout=seconds
         )
         if ended.returncode:
             sys.stderr.buffer.write(ended.stderr)
@@ -75,7 +75,7 @@ def timed_search(search: Search, glideins: list[Searchable], seconds: float) -> 
 
 def _answer() -> None:
     """Write each hit and warning, and None after each glidein."""
-    search, glideins, seconds = pickle.load(sys.stdin.buffer)
+    search, glideins, seconds, skip_hits = pickle.load(sys.stdin.buffer)
     signal.alarm(int(seconds) + 5)  # In case the server is killed meanwhile.
     os.nice(10)
     refuse_linked_directories()
@@ -84,11 +84,13 @@ def _answer() -> None:
         sys.stdout.buffer.write(pickle.dumps(item))
         sys.stdout.buffer.flush()
 
-    hits, pattern = 0, search.compiled()
+    hits, pattern = -skip_hits, search.compiled()
     for each in glideins:
         for hit in search_jobs(search, [Target(factory_job(each.directory, each.job), *each[2:5])], send):
             if (hits := hits + 1) > MOST_HITS:
                 return
+            if hits <= 0:
+                continue
             match = pattern.search(hit.data)
             start = max(0, (match.start() if match else 0) - _SHOWN_BYTES // 2)
             send(hit._replace(data=b"..." * bool(start) + hit.data[start : start + _SHOWN_BYTES]))

@@ -13,7 +13,16 @@ from inotify_simple import INotify, flags
 from glidein_plugin import names
 
 _ARRIVES = flags.CREATE | flags.MOVED_TO
-_EVENTS = _ARRIVES | flags.MODIFY | flags.DELETE | flags.MOVED_FROM | flags.ATTRIB | flags.ONLYDIR | flags.DONT_FOLLOW
+_EVENTS = (
+    _ARRIVES
+    | flags.MODIFY
+    | flags.DELETE
+    | flags.MOVED_FROM
+    | flags.ATTRIB
+    | flags.MOVE_SELF
+    | flags.ONLYDIR
+    | flags.DONT_FOLLOW
+)
 _QUIET_SECONDS = 1.5
 # HTCondor delivers job.N.M.out last, so without it there is probably more to come.
 _QUIET_WITHOUT_STDOUT = 6
@@ -88,7 +97,8 @@ class Changes:
             if event.mask & flags.Q_OVERFLOW:
                 self.lost_track = True
             elif event.mask & flags.IGNORED:
-                self._watched.pop(event.wd, None)
+                # A directory is gone, perhaps a whole tree. A .nodes folder is no reason to look.
+                self.lost_track |= self._watched.pop(event.wd, (None, ""))[1] is None
             elif event.wd in self._watched:
                 self._take(*self._watched[event.wd], event.name, event.mask)
 
@@ -102,7 +112,7 @@ class Changes:
             self._jobs[directory, job] = _Stirring(self._jobs.get((directory, job), (now,))[0], now)
         elif names.EVENT_LOG.fullmatch(name):
             self.event_logs.add(directory)
-        elif mask & flags.ISDIR and names.NODES_SUFFIX not in name:
+        elif mask & flags.MOVE_SELF or (mask & flags.ISDIR and names.NODES_SUFFIX not in name):
             self.lost_track = True
 
     @property

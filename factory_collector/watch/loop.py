@@ -38,6 +38,7 @@ class Watcher:
     _chore_at: float = 0
     _chore_process: BaseProcess | None = None
     _event_logs_at: dict[Path, float] = field(default_factory=dict)
+    _absent: list[Path] = field(default_factory=list)
     _said: set[str] = field(default_factory=set)
 
     def run(self) -> None:
@@ -63,10 +64,12 @@ class Watcher:
     def _idle_seconds(self, changes: Changes) -> float:
         if changes.stirring or changes.event_logs or changes.lost_track:
             return 0.5
+        if self._absent:
+            return min(_SOONEST_SECONDS, self.scan_seconds)
         return max(0.1, min(self._scan_at, self._chore_at if self.chore else math.inf) - time.monotonic())
 
     def _index_what_is_due(self, changes: Changes) -> None:
-        if changes.lost_track:
+        if changes.lost_track or any(tree.is_dir() for tree in self._absent):
             # A new directory is seldom alone, and is not filled yet.
             changes.lost_track, self._scan_at = False, min(self._scan_at, time.monotonic() + 1)
         if time.monotonic() >= self._scan_at:
@@ -94,8 +97,8 @@ class Watcher:
             changes.watch_tree(tree)
         with open_index(self.index, create=True) as connection:
             self._report(update_index(connection, present, workers=self.workers))
-        sees_all = not changes.blind and len(present) == len(self.trees)
-        self._scan_at = min(time.monotonic() + self.scan_seconds, math.inf if sees_all else _after_a_rest(started))
+        self._absent = [tree for tree in self.trees if Path(os.path.realpath(tree)) not in present]
+        self._scan_at = min(time.monotonic() + self.scan_seconds, _after_a_rest(started) if changes.blind else math.inf)
 
     def _report(self, report: IndexReport) -> None:
         # A file that cannot be read is tried again at every scan.

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from tests.collector.conftest import copy_job
-from tests.collector.written import stdout, write_job
+from tests.collector.written import event, stdout, write_job
 from tests.helpers import UNPRIVILEGED, by_node, logs, show
 
 
@@ -51,7 +51,7 @@ def test_only_folders_whose_stdout_is_gone_are_removed(tree, entry, tmp_path):
 
 
 def test_a_folder_that_may_still_be_arriving_is_kept_until_it_is_old(tree, entry):
-    clean(entry, "30.0")
+    (entry / "job.30.0.out").unlink()
     assert "may still be arriving" in logs("prune", tree).stdout
     assert (entry / "job.30.0.nodes").exists()
     age(entry / "job.30.0.nodes")
@@ -138,10 +138,32 @@ def test_archives_are_read_by_cat_grep_and_show_until_they_expire(tree, entry, t
 
 
 def test_a_folder_stays_if_its_archive_cannot_be_whole(five, tmp_path):
-    (five / "job.1.0.nodes" / "_condor_stderr.n1").chmod(0)
+    (five / "job.1.0.err").chmod(0)
     result = logs("prune", five, "--max-age=1s", "--archive", tmp_path / "archive", prefix=UNPRIVILEGED, code=2)
     assert "cannot archive and remove" in result.stderr
     assert (folders(five), len(list((tmp_path / "archive").rglob("*.zip*")))) == ([1], 4)
+
+
+def test_a_folder_stays_if_the_index_could_not_read_it(five):
+    (five / "job.1.0.nodes" / "_condor_stderr.n1").chmod(0)
+    assert "cannot be read" in logs("prune", five, "--max-age=1s", prefix=UNPRIVILEGED, code=2).stderr
+    assert folders(five) == [1]
+
+
+def test_a_failed_folder_does_not_go_in_place_of_one_that_has_just_come(five):
+    logs("prune", five, "--max-size=0.15MB", "--arrival-seconds=200000")
+    assert folders(five) == [1, 2, 5]
+
+
+def test_the_folder_of_a_transfer_that_broke_off_stays_for_a_week(five):
+    held = "Job was held.\n\ttransfer failed\n\tCode 12 Subcode 2"
+    (five / "condor_activity_20261225_fe.log").write_text(event(12, 1, "2026-12-25 10:00:00", held))
+    clean(five, "1.0")
+    logs("prune", five)
+    assert 1 in folders(five)
+    age(five / "job.1.0.nodes", 8)
+    logs("prune", five)
+    assert 1 not in folders(five)
 
 
 def test_with_an_index_that_takes_no_more_only_what_it_holds_is_removed(five, tmp_path):

@@ -26,7 +26,8 @@ def configure(tmp_path, monkeypatch):
 
 @pytest.fixture
 def etc(tmp_path):
-    logs("setup", "--root", tmp_path)
+    logs("setup", "--root", tmp_path, umask=0o077)
+    assert (tmp_path / "etc" / "glidein-nodelogs").stat().st_mode & 0o777 == 0o755
     return tmp_path / "etc"
 
 
@@ -80,6 +81,7 @@ def test_the_file_gives_defaults_and_the_command_line_wins(tmp_path, configure):
         ("[[launcher]]\nsite = 'nersc'", "output: is required"),
         ("[prune]\nmax_agee = '1d'", "[prune] max_agee: unknown key; valid choices: max_age"),
         ("[prune]\nmax_size = 50", "[prune] max_size: '50' is not a size"),
+        ("[prune]\narchive = false", "[prune] archive: must be a path"),
         ("[prune]\nmax_age = ['1d']", "[prune] max_age: must be one plain value"),
     ],
 )

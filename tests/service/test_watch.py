@@ -89,6 +89,9 @@ def test_it_waits_for_a_configured_tree(tmp_path, monkeypatch):
         watch.said("is not there")
         write_job(tmp_path / "later" / "entry_X", "1.0", NODES)
         watch.said("Indexed 1 glidein")
+        (tmp_path / "later").rename(tmp_path / "old")
+        write_job(tmp_path / "later" / "entry_X", "2.0", NODES)
+        watch.said("Indexed 1 glidein", 2)
 
 
 def in_namespaces(script):

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from factory_collector.web.app import create_app
 from factory_collector.web.settings import Settings
 from tests.collector.indexed import Site, runs_on
-from tests.collector.written import event, stdout, write_job
+from tests.collector.written import event, startd, stderr, stdout, write_job
 from tests.helpers import REPO, logs, snapshot
 from tests.web.conftest import DEMO, ODD, ODD_NODE, indexed, serving
 
@@ -134,6 +134,29 @@ def test_empty_states_say_what_to_do_and_deleted_logs_say_so(tmp_path):
             assert "disk full" in page
         indexed(tree)
         assert "No glidein with logs" in server.get("/search?q=disk").text
+
+
+def test_a_hit_in_a_file_that_nodes_shared_links_to_its_line(tmp_path):
+    (entry := tmp_path / "client" / "entry_X").mkdir(parents=True)
+    (entry / "job.1.0.out").write_text(stdout("n1") + stdout("n2"))
+    (entry / "job.1.0.err").write_bytes(
+        b"".join(stderr(StartdLog=startd((9, f"needle {n}"), host=n)) for n in ("n1", "n2"))
+    )
+    with serving(*indexed(entry.parent)) as server:
+        hits = server.json("/search?q=needle")["hits"]
+        lines = {each["line"]: each["text"] for each in server.json("/glideins/X/1.0/log?log=startd")["lines"]}
+        assert [lines[hit["line"]] for hit in hits] == [hit["text"] for hit in hits]
+        assert len(hits) == 2
+
+
+def test_pruned_logs_say_so(tmp_path):
+    write_job(tmp_path / "client" / "entry_X", "1.0", {name: (stdout(name), "") for name in ("n1", "n2")}, "srun: x\n")
+    db = indexed(tmp_path / "client")
+    logs("prune", "--max-age=0s", "--arrival-seconds=0", *db)
+    assert "have been pruned" in logs("cat", "1", "n1", *db, code=1).stderr
+    with serving(*db) as server:
+        for path in ("", "/log?node=n1", "/compare?node=n1"):
+            assert "Pruning has deleted" in server.get(f"/glideins/X/1.0{path}").text
 
 
 def test_an_archived_glidein_has_its_pages(tmp_path):

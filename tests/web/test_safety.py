@@ -141,7 +141,7 @@ def test_a_costly_search_stops_and_says_that_it_is_partial(tmp_path):
     with serving(*indexed(entry.parent), "--search-seconds", 1) as server:
         path = "/search?regex=1&q=" + quote("a[ab]{999}b[ab]{999}[cd]")
         result = server.json(path)
-        assert (result["partial"], result["stopped_by"], result["next_skip"]) == (True, "time", 1)
+        assert (result["partial"], result["stopped_by"], result["next"]["skip"]) == (True, "time", 1)
         assert "This result is partial" in server.get(path).text
 
 
@@ -151,8 +151,12 @@ def test_a_search_with_too_many_hits_can_be_continued(tmp_path):
         write_job(entry, f"{job}.0", {f"n{node}": ("hit\n" * 9, "") for node in range(25)})
     with serving(*indexed(entry.parent), "--search-seconds", 100) as server:
         first = server.json("/search?q=HIT")
-        assert (len(first["hits"]), first["stopped_by"], first["next_skip"]) == (300, "hits", 2)
-        rest = server.json("/search?q=HIT&skip=2")
-        assert ({hit["job"] for hit in rest["hits"]}, rest["partial"]) == ({"1.0"}, False)
+        assert (len(first["hits"]), first["stopped_by"], first["next"]) == (300, "hits", {"skip": 2, "skip_hits": 50})
+        rest = server.json("/search?q=HIT&skip=2&skip_hits=50")
+        assert (len({str(hit) for hit in first["hits"] + rest["hits"]}), len(rest["hits"]), rest["next"]) == (
+            375,
+            75,
+            None,
+        )
         assert server.json("/search?q=HIT&case=1")["hits"] == []
         assert {hit["job"] for hit in server.json("/search?q=hit&job=X/2.0")["hits"]} == {"2.0"}

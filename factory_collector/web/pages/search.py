@@ -33,18 +33,17 @@ def search_page() -> Response:
         busy = InputError("Two other searches are running. Try again in a few seconds.")
         return refuse_with_form("search.html", busy, 503, **_FORM)
     try:
-        skip = number("skip", 0, least=0)
+        skip, skip_hits = number("skip", 0, least=0), number("skip_hits", 0, least=0)
         logs = tuple(log if log == MESSAGES else parse_log_type(log) for log in texts("log"))
         search = Search(words, not text("regex"), not text("case"), logs, secretless=True, lines_per_log=_LINES_PER_LOG)
         glideins = _glideins(skip)
-        result = timed_search(search, glideins[:_MOST_GLIDEINS], settings().search_seconds)
+        result = timed_search(search, glideins[:_MOST_GLIDEINS], settings().search_seconds, skip_hits)
     except InputError as error:
         return refuse_with_form("search.html", error, **_FORM)
     finally:
         _searching.release()
     result.stopped = result.stopped or ("time" if len(glideins) > _MOST_GLIDEINS else None)
-    # One glidein can fill a page, or the time, by itself.
-    next_skip = skip + max(1, result.searched) if result.stopped and max(1, result.searched) < len(glideins) else None
+    following = _continuation(result, glideins, skip, skip_hits)
     groups = [
         (
             Address(hits[0].entry, hits[0].job, glidein.directory_id),
@@ -55,15 +54,26 @@ def search_page() -> Response:
     ]
     return answer(
         "search.html",
-        lambda: _document(result, next_skip),
+        lambda: _document(result, following),
         result=result,
         groups=groups,
         total=len(glideins),
-        next_skip=next_skip,
+        following=following,
         seconds=settings().search_seconds,
         per_log=_LINES_PER_LOG,
         **_FORM,
     )
+
+
+def _continuation(result: SearchResult, glideins: list[Searchable], skip: int, skip_hits: int) -> dict[str, int] | None:
+    """Return the parameters with which a partial search goes on."""
+    if not result.stopped:
+        return None
+    if not result.searched and not result.found:
+        # This glidein alone takes all the time.
+        return {"skip": skip + 1, "skip_hits": 0} if len(glideins) > 1 else None
+    shown = sum(found.glidein is glideins[result.searched] for found in result.found)
+    return {"skip": skip + result.searched, "skip_hits": shown + (0 if result.searched else skip_hits)}
 
 
 def _glideins(skip: int) -> list[Searchable]:
@@ -88,11 +98,11 @@ def _parts(hit: Hit, pattern: Pattern) -> list[str]:
     return [part.decode(errors="backslashreplace") for part in (data[:start], data[start:end], data[end:])]
 
 
-def _document(result: SearchResult, next_skip: int | None) -> Document:
+def _document(result: SearchResult, following: dict[str, int] | None) -> Document:
     hits = [
         {key: getattr(hit, key) for key in ("entry", "job", "node", "log", "file", "line")}
         | {"text": hit.data.decode(errors="backslashreplace")}
         for _, hit in result.found
     ]
     progress = {"partial": bool(result.stopped), "stopped_by": result.stopped, "searched": result.searched}
-    return {"hits": hits, **progress, "next_skip": next_skip, "warnings": result.warnings}
+    return {"hits": hits, **progress, "next": following, "warnings": result.warnings}
