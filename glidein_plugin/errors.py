@@ -40,6 +40,9 @@ def run_program(command: click.Command, name: str) -> NoReturn:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 141
+    except SystemExit as leaving:
+        # click turns a broken pipe into code 1, which here means that nothing matched.
+        code = 141 if isinstance(leaving.__context__, BrokenPipeError) else leaving.code
     except InputError as error:
         code = _report(name, str(error), error.exit_code)
     except OSError as error:

@@ -131,7 +131,7 @@ def _cause_cells(cause: Any) -> Sequence[str]:
 
 _LISTINGS = {
     None: _Listing(
-        ("JOB", "ENTRY", "ENDED (UTC)", "NODES", "OUTCOMES", "CAUSE"),
+        ("JOB", "ENTRY", "TIME (UTC)", "NODES", "OUTCOMES", "CAUSE"),
         [3],
         _glidein_cells,
         "job entry frontend batch_job state time node_count outcomes findings wasted_seconds worst_nodes worst_cause "

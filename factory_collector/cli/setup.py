@@ -47,7 +47,7 @@ def setup(root: Path, user: str) -> None:
         text = read_text(template).replace("@PROGRAM@", str(program)).replace("@USER@", user)
         replace_file(target, text, 0o755 if place == _HOOK else 0o644)
         say(f"Wrote {one_line(str(target))}")
-    say(f"\nRead {CONFIG_FILE}, then:\n  systemctl daemon-reload")
+    say(f"\nRead {one_line(str(root / CONFIG_FILE.relative_to('/')))}, then:\n  systemctl daemon-reload")
     say("  systemctl enable --now glidein-logs-watch glidein-logs-serve")
 
 

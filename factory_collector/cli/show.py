@@ -10,7 +10,7 @@ from factory_collector.cli.options import command_line, db_option, rules_option
 from factory_collector.cli.output import one_line, print_json, say
 from factory_collector.cli.screen import print_glidein
 from factory_collector.diagnose.groups import Group
-from factory_collector.diagnose.model import Finding, Glidein, Outcome, Rule
+from factory_collector.diagnose.model import Finding, Glidein, Outcome, Rule, State
 from factory_collector.query.documents import Document, glidein_document, run_document
 from factory_collector.query.jobs import find_job
 
@@ -38,8 +38,15 @@ def show(job: str, everything: bool, rules: tuple[Rule, ...] | None, db: Path, f
         groups = print_glidein(glidein, everything)
         if found.logs_removed:
             say("\nThe nodes' logs have been pruned." if found.pruned else "\nThe factory has removed the logs.")
+        elif not found.files.has_returned and _went_by_ssh(glidein):
+            say(f"\nNext: {one_line(command_line('pull', job))}")
         elif words := _next_command(job, groups):
             say(f"\nNext: {one_line(command_line(*words))}")
+
+
+def _went_by_ssh(glidein: Glidein) -> bool:
+    """Only blahp gives the factory the site's own job id."""
+    return bool(glidein.history and glidein.history.batch_job and glidein.history.state != State.COMPLETED)
 
 
 def _rows(glidein: Glidein) -> list[Document]:

@@ -27,6 +27,7 @@ from glidein_plugin.hostlist import fold_hosts, natural_order
 
 _BATCH_FILE = re.compile(r"slurm-([0-9_]+)\.(?:out|err)|.+\.[oe]([0-9]+)")
 _MOST_NOTES = 30
+_INTERIM = "this is an interim report"
 _WITHOUT_FILES = {
     State.QUEUED: "it has not started",
     State.RUNNING: "it has not ended, and HTCondor returns nothing before that",
@@ -86,7 +87,7 @@ def diagnose_job(
         nodes=tuple(runs),
         history=history,
         messages=_fold_messages(job),
-        notes=_notes(job, bool(runs), history),
+        notes=tuple(note for note in _notes(job, bool(runs), history) if not (is_running and _INTERIM in note)),
         problems=tuple(job.problems),
     )
 

@@ -29,7 +29,8 @@ def find_run(glidein: Glidein, wanted: str) -> NodeRun:
 def _require_logs(job: FoundJob) -> None:
     if not job.files.parts:
         why = "the factory has removed the logs of" if job.logs_removed else "no logs came back for"
-        raise NothingMatchedError(f"{why} job {job.files.job}; 'show' has what is known of it")
+        advice = "" if job.logs_removed else ", and 'pull' may find them at the site"
+        raise NothingMatchedError(f"{why} job {job.files.job}; 'show' has what is known of it{advice}")
 
 
 def find_node(job: FoundJob, wanted: str) -> NodeSources:
@@ -124,7 +125,7 @@ def _read_encoded(node: NodeSources, wanted: str, warn: Warn) -> Iterator[bytes]
             continue
         if log.source is node.saved_logs and not rescued:
             rescued = True
-            warn("this is the launcher's last copy from the node; the glidein did not get to return the log itself")
+            warn("this is the launcher's last copy from the node; the glidein has not returned the log itself")
         yield from log.chunks
     if chosen:
         return

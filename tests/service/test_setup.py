@@ -46,6 +46,7 @@ def test_systemd_accepts_the_units_and_would_not_a_wrong_one(etc):
 
 def test_every_line_of_the_shipped_configuration_is_valid_and_an_edited_one_is_kept(etc, tmp_path, configure):
     shipped = etc / "glidein-nodelogs" / "config.toml"
+    (tmp_path / "opensearch.credentials").touch()
     configure(re.sub(r"(?m)^# (?=\[|\w+ = )", "", shipped.read_text()))
     assert (str(config().trees[0]), config().launchers[0].site) == ("/var/log/gwms-factory/client", "nersc")
     context = click.Context(group)
