@@ -10,6 +10,7 @@ MOST_HOSTS = 20000
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,254}")
 _PLAIN_LIST = re.compile(r"[A-Za-z0-9_.,\[\]-]+")
 _ITEM = re.compile(r"(?:[^,\[]|\[[^\]]*\])+")
+_LAST_NUMBER = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)")
 _SPAN = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?")
 
 
@@ -54,7 +55,7 @@ def fold_hosts(hosts: Iterable[str]) -> str:
     # Only the last number of a name is folded: that is quick, and it is the form that Slurm reads.
     numbers: dict[tuple[str, str], list[str]] = {}
     for host in plain:
-        match = re.fullmatch(r"(.*?)([0-9]{1,18})([^0-9]*)", host)
+        match = _LAST_NUMBER.fullmatch(host)
         numbers.setdefault((match[1], match[3]) if match else (host, ""), []).append(match[2] if match else "")
     ranges = []
     for (before, after), digits in numbers.items():

@@ -47,28 +47,30 @@ def glidein_sums(filters: Filters, step: int = DAY) -> list[Condition]:
 
 def cause_sums(filters: Filters) -> list[Condition]:
     """Return queries whose rows together sum up the chosen nodes by cause."""
-    days, rest = _split(filters)
+    # The stored sums know a cause's outcome and findings, but only for nodes in trouble.
+    on_causes = Filters(outcomes=filters.outcomes, findings=filters.findings) if filters.implies_trouble else Filters()
+    days, rest = _split(filters, knows_nodes=filters.implies_trouble and not filters.hosts)
     on_runs, run_values = filters.for_runs()
     trouble = "1" if filters.outcomes or filters.findings else _IN_TROUBLE
-    return _stored("daily_causes", days) + [
+    return _stored("daily_causes AS runs", days, on_causes.for_runs()) + [
         (_of_causes(f"{trouble} AND {condition} AND {on_runs}"), [*values, *run_values])
         for condition, values in map(Filters.for_glideins, rest)
     ]
 
 
-def _stored(table: str, days: Filters | None) -> list[Condition]:
+def _stored(table: str, days: Filters | None, also: Condition = ("1", [])) -> list[Condition]:
     if days is None:
         return []
-    condition, values = days.for_glideins()
-    return [(f"SELECT * FROM {table} WHERE {condition}", values)]
+    condition, values = Filters(days.entries, since=days.since, until=days.until).for_glideins()
+    return [(f"SELECT * FROM {table} WHERE {condition} AND {also[0]}", [*values, *also[1]])]
 
 
-def _split(filters: Filters) -> tuple[Filters | None, list[Filters]]:
+def _split(filters: Filters, *, knows_nodes: bool = False) -> tuple[Filters | None, list[Filters]]:
     """Return the whole days that the stored sums can answer for, and the rest."""
     first = None if filters.since is None else filters.since + -filters.since % DAY
     end = None if filters.until is None else filters.until - filters.until % DAY
     no_whole_day = first is not None and end is not None and first >= end
-    if no_whole_day or filters.chooses_nodes or filters.frontends or filters.states:
+    if no_whole_day or (filters.chooses_nodes and not knows_nodes) or filters.frontends or filters.states:
         return None, [filters]
     rest = [filters._replace(until=first)] if first != filters.since else []
     rest += [filters._replace(since=end)] if end != filters.until else []

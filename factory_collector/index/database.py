@@ -82,8 +82,14 @@ def transaction(connection: Connection, *, write: bool = True) -> Iterator[None]
 def sole_writer(connection: Connection, on_wait: Callable[[], None] | None = None) -> Iterator[None]:
     """Wait until no other process is indexing. Readers are not held up, and a killed process leaves no lock."""
     path = os.fsdecode(connection.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()[0])
+    with exclusive(f"{path}.lock", on_wait):
+        yield
+
+
+@contextmanager
+def exclusive(lock_file: str, on_wait: Callable[[], None] | None = None) -> Iterator[None]:
     # Read access is enough to lock, so it does not matter who made the file.
-    descriptor = os.open(f"{path}.lock", os.O_RDONLY | os.O_CREAT, 0o644)
+    descriptor = os.open(lock_file, os.O_RDONLY | os.O_CREAT, 0o644)
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

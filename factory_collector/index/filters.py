@@ -3,8 +3,7 @@
 import json
 from typing import NamedTuple
 
-from factory_collector.diagnose.model import UNKNOWN, NodeRun
-from factory_collector.index.rows import TROUBLE_TAG
+from factory_collector.diagnose.model import HARMLESS, TROUBLE, UNKNOWN, NodeRun
 from glidein_plugin.hostlist import short_name
 
 Condition = tuple[str, list[object]]
@@ -26,6 +25,17 @@ class Filters(NamedTuple):
     @property
     def chooses_nodes(self) -> bool:
         return bool(self.hosts or self.outcomes or self.findings or self.in_trouble)
+
+    @property
+    def implies_trouble(self) -> bool:
+        """No healthy node passes."""
+        by_outcome = self.outcomes and {*TROUBLE, UNKNOWN}.issuperset(self.outcomes)
+        return bool(self.in_trouble or by_outcome or (self.findings and HARMLESS.isdisjoint(self.findings)))
+
+    @property
+    def glideins_table(self) -> str:
+        """Those in trouble are few, and SQLite cannot know that."""
+        return "glideins INDEXED BY glideins_in_trouble" if self.implies_trouble and not self.hosts else "glideins"
 
     @property
     def chooses_glideins(self) -> bool:
@@ -64,7 +74,7 @@ class Filters(NamedTuple):
             [("time < ?", [self.until])] if self.until is not None else [],
             [("instr(tags, ?)", [f",{outcome},"]) for outcome in self.outcomes],
             [("instr(tags, ?)", [f",{finding},"]) for finding in self.findings],
-            [("instr(tags, ?)", [f",{TROUBLE_TAG},"])] if self.in_trouble else [],
+            [("worst_nodes IS NOT NULL", [])] if self.implies_trouble else [],
             same_node,
         )
 

@@ -83,13 +83,14 @@ def list_glideins(
     """Yield glideins, newest first."""
     condition, values = filters.for_glideins()
     # The inner query needs only the index on time, however many glideins it has to pass over.
-    chosen = f"SELECT id FROM glideins WHERE {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
+    chosen = f"SELECT id FROM {filters.glideins_table} WHERE {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
     query = f"{_SELECT} WHERE glideins.id IN ({chosen}) {_NEWEST_FIRST}"
     return map(_listed, connection.execute(query, [*values, limit or -1, offset]))
 
 
-def with_nodes(connection: Connection, listed: Listed) -> Glidein:
-    rows = connection.execute("SELECT * FROM runs WHERE glidein_id = ? ORDER BY position", (listed.id,))
+def with_nodes(connection: Connection, listed: Listed, only: str | None = None) -> Glidein:
+    query = "SELECT * FROM runs WHERE glidein_id = ? AND node = coalesce(?, node) ORDER BY position"
+    rows = connection.execute(query, (listed.id, only))
     return replace(listed.glidein, nodes=tuple(map(to_run, rows)))
 
 

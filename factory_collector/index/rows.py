@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from dataclasses import fields
+from itertools import starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from factory_collector.diagnose.groups import group_nodes
@@ -82,10 +83,11 @@ def _run_row(run: NodeRun) -> tuple[Any, ...]:
 
 def _load(details: str, **parts: Any) -> dict[str, Any]:
     """``parts`` gives the class of the items of each list that holds objects."""
-    return {
-        key: tuple(parts[key](*item) if key in parts else item for item in value) if isinstance(value, list) else value
-        for key, value in json.loads(details).items()
-    }
+    values: dict[str, Any] = json.loads(details)
+    for key, value in values.items():
+        if type(value) is list:
+            values[key] = tuple(starmap(parts[key], value) if key in parts else value)
+    return values
 
 
 def load_history(stored: str | None) -> History | None:

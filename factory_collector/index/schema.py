@@ -42,6 +42,8 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         )""",
         "CREATE INDEX glideins_by_cluster ON glideins (cluster)",
         "CREATE INDEX glideins_by_time ON glideins (time, cluster, entry, job, frontend, state, tags)",
+        """CREATE INDEX glideins_in_trouble ON glideins (time, cluster, entry, job, frontend, state, tags)
+           WHERE worst_nodes IS NOT NULL""",
         "CREATE INDEX glideins_by_entry ON glideins (entry, time)",
         "CREATE INDEX glideins_with_logs ON glideins (directory_id) WHERE logs = 'present'",
         """CREATE INDEX glideins_to_search ON glideins (time, cluster, entry, job)
@@ -84,10 +86,20 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         )""",
         "CREATE INDEX daily_causes_by_day ON daily_causes (time, entry)",
         "CREATE TABLE stale_days (entry TEXT, time INTEGER, PRIMARY KEY (entry, time)) WITHOUT ROWID",
-        """CREATE TRIGGER glidein_added AFTER INSERT ON glideins
-           BEGIN INSERT OR IGNORE INTO stale_days VALUES (new.entry, new.time - new.time % 86400); END""",
-        """CREATE TRIGGER glidein_deleted AFTER DELETE ON glideins
-           BEGIN INSERT OR IGNORE INTO stale_days VALUES (old.entry, old.time - old.time % 86400); END""",
+        """CREATE TABLE hourly_outcomes (time INTEGER, outcomes TEXT, glideins INTEGER, PRIMARY KEY (time, outcomes))
+           WITHOUT ROWID""",
+        """CREATE TRIGGER glidein_added AFTER INSERT ON glideins BEGIN
+               INSERT OR IGNORE INTO stale_days VALUES (new.entry, new.time - new.time % 86400);
+               INSERT INTO hourly_outcomes VALUES (new.time - new.time % 3600, new.outcomes, 1)
+               ON CONFLICT (time, outcomes) DO UPDATE SET glideins = glideins + 1;
+           END""",
+        """CREATE TRIGGER glidein_deleted AFTER DELETE ON glideins BEGIN
+               INSERT OR IGNORE INTO stale_days VALUES (old.entry, old.time - old.time % 86400);
+               UPDATE hourly_outcomes SET glideins = glideins - 1
+               WHERE time = old.time - old.time % 3600 AND outcomes = old.outcomes;
+               DELETE FROM hourly_outcomes
+               WHERE time = old.time - old.time % 3600 AND outcomes = old.outcomes AND glideins = 0;
+           END""",
         # The host history. Nothing in it depends on a glidein's row.
         """CREATE TABLE trials (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

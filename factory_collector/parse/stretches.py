@@ -23,6 +23,11 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     pending: list[bytes] = []
     size = 0
     for chunk in chunks:
+        if len(chunk) >= _BATCH_BYTES and 0 < (first := chunk.find(b"\n") + 1) < (last := chunk.rfind(b"\n") + 1):
+            # The usual case, with one copy instead of two.
+            yield from (b"".join([*pending, chunk[:first]]), chunk[first:last])
+            pending, size = [chunk[last:]], len(chunk) - last
+            continue
         pending.append(chunk)
         size += len(chunk)
         if size >= LINE_BYTES or (size >= _BATCH_BYTES and b"\n" in chunk):

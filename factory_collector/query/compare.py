@@ -71,7 +71,8 @@ class Comparison:
 
 def compare_logs(node: NodeSources, siblings: Sequence[NodeSources], types: tuple[str, ...], warn: Warn) -> Comparison:
     shapes = _Shapes([each.node for each in (node, *siblings)])
-    ours, *theirs = (_read(each, types, shapes, warn) for each in (node, *siblings))
+    ours = _read(node, types, shapes, warn)
+    theirs = [_read(each, types, shapes, warn, set(map(without_slot, ours))) for each in siblings]
     order = sorted(ours, key=lambda log: next((rank for rank, name in enumerate(types) if log.startswith(name)), 0))
     differences = []
     for log in order:
@@ -114,14 +115,18 @@ def _said(data: bytes) -> str:
     return data[: 4 * _LINE_CHARACTERS].decode(errors="replace").strip()
 
 
-def _read(node: NodeSources, types: tuple[str, ...], shapes: _Shapes, warn: Warn) -> dict[str, Lines]:
+def _read(
+    node: NodeSources, types: tuple[str, ...], shapes: _Shapes, warn: Warn, needed: set[str] | None = None
+) -> dict[str, Lines]:
+    """Of a log that is not ``needed``, only its presence is noted."""
     logs = {}
     room = MOST_LINES
     if len(shapes) > MOST_LINES:
         shapes.clear()
     try:
         for log in node_logs(node, warn, types):
-            text = Text.from_chunks(without_private_keys(log.chunks))
+            is_needed = needed is None or without_slot(log.type) in needed
+            text = Text.from_chunks(without_private_keys(log.chunks)) if is_needed else Text()
             logs[log.type] = lines = _distinct_lines(text, shapes, room)
             room -= len(lines.times)
             if text.is_cut or room <= 0:
@@ -154,17 +159,19 @@ def _other_lines(block: re.Match[bytes]) -> bytes:
 def _compare(log: str, ours: Lines, others: list[Lines]) -> LogDifference:
     seen = set().union(*(lines.first for lines in others))
     usual = set.intersection(*(set(lines.first) for lines in others)) if others else set()
+    names = {shape: _setting(shape) for shape in ours.first if shape not in seen}
     # A setting whose value differs among the healthy nodes, too, says nothing.
-    restless = {match[1] for shape in seen - usual if (match := _SETTING.match(shape))}
-    restless -= {match[1] for shape in usual if (match := _SETTING.match(shape))}
-
-    def is_restless(shape: str) -> bool:
-        return bool((match := _SETTING.match(shape)) and match[1] in restless)
-
-    shapes = [shape for shape in ours.first if shape not in seen and not is_restless(shape)]
+    beginnings = tuple(filter(None, set(names.values())))
+    restless = {_setting(shape) for shape in seen - usual if shape.startswith(beginnings)} - {None}
+    restless -= {_setting(shape) for shape in usual if restless and shape.startswith(beginnings)}
+    shapes = [shape for shape, name in names.items() if name not in restless]
     own = [OwnLine(*quote, ours.times[shape]) for shape, quote in zip(shapes, ours.quotes(shapes), strict=True)]
     stopped_at, went_on = _parting(ours, others[0], usual) if others and without_slot(log) != "starter" else (None, ())
     return LogDifference(log, tuple(own), stopped_at, went_on)
+
+
+def _setting(shape: str) -> str | None:
+    return match[1] if (match := _SETTING.match(shape)) else None
 
 
 def _parting(ours: Lines, sibling: Lines, usual: set[str]) -> tuple[Quote | None, tuple[str, ...]]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from factory_collector.diagnose.model import Glidein, Rule
+from factory_collector.diagnose.model import Finding, Glidein, Rule
 from factory_collector.discover.tree import JobFiles, as_text, factory_job, job_at, list_directory
 from factory_collector.index import lookup
 from factory_collector.index.database import Connection, open_index, transaction
@@ -87,8 +87,11 @@ def indexed_jobs(connection: Connection, reference: str) -> list[lookup.Listed]:
     return [each for each in lookup.find_jobs(connection, int(match["cluster"])) if _fits(each, match)] if match else []
 
 
-def load_job(connection: Connection, listed: lookup.Listed) -> FoundJob:
-    glidein = lookup.with_nodes(connection, listed)
+def load_job(connection: Connection, listed: lookup.Listed, about: str | None = None) -> FoundJob:
+    """Of a large glidein with per-node logs, only the node that it is ``about`` is loaded, if one has that name."""
+    is_large = listed.node_count > 100 and listed.had_folder and Finding.INTERLEAVED not in listed.findings
+    glidein = lookup.with_nodes(connection, listed, about) if about and is_large else listed.glidein
+    glidein = glidein if glidein.nodes else lookup.with_nodes(connection, listed)
     return FoundJob(factory_job(listed.directory, glidein.job), glidein, listed.had_logs, listed.had_folder)
 
 

@@ -108,8 +108,8 @@ def _single(lines: _Lines, first: int = 0, last: int = END, backwards: bool = Fa
         if first < lines.first + lines.total <= last + 1:
             yield lines
         return
-    split = lines.data.split(b"\n")
     numbers = range(max(first, lines.first), min(last + 1, lines.first + lines.total))
+    split = lines.data.split(b"\n", numbers.stop - lines.first) if numbers else []
     for number in reversed(numbers) if backwards else numbers:
         yield _Lines(number, 1, split[number - lines.first][:_KEPT_BYTES])
 

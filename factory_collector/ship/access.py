@@ -1,6 +1,7 @@
 """Where the server is, and how to get in. No message here quotes a value that could be a password."""
 
 import base64
+import codecs
 import ipaddress
 import os
 import re
@@ -95,9 +96,9 @@ def _from_file(path: Path) -> Credentials:
         raise InputError(f"cannot read the file that --credentials names: {error.strerror}") from None
     if mode & stat.S_IROTH:
         raise InputError("anyone can read the file that --credentials names; run 'chmod o-r' on it")
-    line = re.fullmatch(r"([^:\r\n]+):([^\r\n]+)[\r\n]*", os.fsdecode(content))
+    line = re.fullmatch(r"([^:\r\n\0]+):([^\r\n\0]+)[\r\n]*", os.fsdecode(content.removeprefix(codecs.BOM_UTF8)))
     if not line or len(content) > _FILE_BYTES:
-        raise InputError("the file that --credentials names must hold one line, USER:PASSWORD")
+        raise InputError("the file that --credentials names must hold one line, USER:PASSWORD, in UTF-8")
     return Credentials(line[1], line[2])
 
 

@@ -1,15 +1,13 @@
 """One run of ``ship``. Each batch is sent, then cleared of what it replaces, and only then passed by the checkpoint."""
 
-import fcntl
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from factory_collector.diagnose.model import Outcome
-from factory_collector.index.database import Connection
+from factory_collector.index.database import Connection, exclusive
 from factory_collector.index.host_lookup import declared_sites
 from factory_collector.index.shipping import Checkpoint, Reading, readings_after, readings_among
 from factory_collector.ship.bulk import Bulk, deleting, indexing
@@ -46,19 +44,9 @@ class ShipReport:
     refused: list[Refusal] = field(default_factory=list)
 
 
-@contextmanager
-def sole_shipper(db: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+def sole_shipper(db: Path, on_wait: Callable[[], None]) -> AbstractContextManager[None]:
     """Of two at once, the slower could overwrite a newer reading. This is not the lock that ``index`` takes."""
-    descriptor = os.open(f"{db.resolve()}.ship.lock", os.O_RDONLY | os.O_CREAT, 0o644)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            on_wait()
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+    return exclusive(f"{db.resolve()}.ship.lock", on_wait)
 
 
 class Shipment:

@@ -5,10 +5,10 @@ from collections import Counter
 
 import pytest
 
-from factory_collector.diagnose.model import DAY, NodeRun, Outcome
+from factory_collector.diagnose.model import DAY, HOUR, NodeRun, Outcome
 from factory_collector.index.database import open_index
 from factory_collector.index.filters import Filters
-from factory_collector.index.summaries import summarise_causes, summarise_entries
+from factory_collector.index.summaries import outcomes_over_time, summarise_causes, summarise_entries
 from tests.collector.indexed import glidein, store
 from tests.collector.written import T0
 
@@ -47,7 +47,15 @@ def test_summaries_equal_a_plain_count_after_glideins_are_replaced(tmp_path, see
                 assert summary.outcomes == sum((each.count_outcomes() for each in its), Counter())
                 assert summary.wasted_seconds == sum(each.wasted_seconds or 0 for each in its)
                 assert summary.last == max(each.ended for each in its)
+            for series_filters in (filters, Filters()):
+                series = outcomes_over_time(connection, series_filters, HOUR)
+                its = chosen if series_filters is filters else current.values()
+                assert {hour: counts.total() for hour, counts in series.items() if counts} == Counter(
+                    each.ended - each.ended % HOUR for each in its for _ in each.nodes
+                )
             causes = summarise_causes(connection, filters)
+            assert summarise_causes(connection, filters._replace(outcomes=("failed", "lost"))) == causes
+            assert summarise_causes(connection, filters._replace(findings=("idle",), in_trouble=True)) == []
             assert {each.cause for each in causes} == {run.cause for each in chosen for run in each.nodes} - {None}
             for summary in causes:
                 its = [(each, run) for each in chosen for run in each.nodes if run.cause == summary.cause]

@@ -139,6 +139,11 @@ def test_a_wrong_credentials_file_is_not_repeated(tmp_path, content, mode, said)
     assert "hunter2" not in str(raised.value)
 
 
+def test_a_byte_order_mark_is_no_part_of_the_user(credentials):
+    credentials.write_bytes(b"\xef\xbb\xbfme:pass\r\n")
+    assert check_access("https://localhost", None, credentials).credentials.user == "me"
+
+
 def test_half_of_the_credentials_and_a_useless_ca_file_are_errors(monkeypatch, credentials):
     for url, path, said in (
         ("http://localhost", credentials, "needs an https URL"),

@@ -27,7 +27,7 @@ class SeveralGlideinsError(InputError):
         self.choices = choices
 
 
-def find_glidein(entry: str, job: str) -> tuple[FoundJob, Glidein, Address]:
+def find_glidein(entry: str, job: str, about: str | None = None) -> tuple[FoundJob, Glidein, Address]:
     directory = number("dir", 0, least=0)
     with index() as connection:
         found = indexed_jobs(connection, f"{entry}/{job}")
@@ -39,7 +39,7 @@ def find_glidein(entry: str, job: str) -> tuple[FoundJob, Glidein, Address]:
         if len(chosen) > 1:
             paths = (as_text(each.tree_directory / f"job.{each.glidein.job}.out") for each in chosen)
             raise SeveralGlideinsError(f"{entry}/{job}", dict(zip(paths, addresses, strict=True)))
-        loaded = load_job(connection, chosen[0])
+        loaded = load_job(connection, chosen[0], about)
     return loaded, loaded.glidein(), addresses[0] if len(found) > 1 else addresses[0]._replace(directory=None)
 
 

@@ -22,8 +22,9 @@ _STALE_SECONDS = HOUR
 def overview_page() -> Response:
     now, span = int(time.time()), text("since") or "7d"
     since = None if span == "all" else typed_time("since", span)
-    if not text("since") or span in ("7d", "30d"):
-        since = since and since - since % DAY + DAY
+    if since and span in _SPANS:
+        # So that the chart's first bar is a whole one.
+        since += -since % (HOUR if span == "24h" else DAY)
     with index() as connection:
         found = overview(connection, Filters(texts("entry"), since=since), now)
         if not found.entries and not text("since"):

@@ -1,0 +1,52 @@
+"""What each release stored still opens whole. Never make these files again: add a directory for a new format.
+
+Each holds three glideins of three pretend nodes, of which node002 failed, a held job, a rule, a site and a note.
+"""
+
+import gzip
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.collector.written import stdout, write_job
+from tests.helpers import by_node, logs, show
+
+pytestmark = pytest.mark.parametrize(
+    "release", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
+)
+OUTCOMES = {"node001": "ok", "node002": "failed", "node003": "ok"}
+
+
+def check_hosts():
+    hosts = json.loads(logs("hosts", "--json", "--site", "Example", "--expire-days", 3650).stdout)
+    assert [(each["host"], each["state"], each["failures"], each["runs"], each["note"]) for each in hosts] == [
+        ("node002", "bad", 3, 3, None),
+        ("node003", "bad", 0, 3, "marked: ticket 7"),
+        ("node001", "good", 0, 3, None),
+    ]
+
+
+def test_the_index_opens_and_takes_more(release, tmp_path, monkeypatch):
+    (tmp_path / "index").write_bytes(gzip.decompress((release / "index.sqlite.gz").read_bytes()))
+    monkeypatch.setenv("GLIDEIN_LOGS_DB", str(tmp_path / "index"))
+    write_job(tmp_path / "entry_New", "9.0", {"n1": (stdout("n1"), "disk full\n")})
+    logs("index", tmp_path / "entry_New")
+    assert (by_node(show("1")), by_node(show("9"), "advice")) == (OUTCOMES, {"n1": ["Empty it."]})
+    assert show("4")["history"]["incidents"][0]["text"] == "no such queue"
+    sums = json.loads(logs("ls", "--by", "entry", "--entry", "HPC", "--json").stdout)
+    assert [(each["glideins"], each["outcomes"]) for each in sums] == [(4, {"failed": 3, "ok": 6})]
+    check_hosts()
+
+
+def test_an_export_of_the_hosts_is_imported(release):
+    logs("hosts", "import", release / "hosts.jsonl")
+    check_hosts()
+
+
+def test_an_archive_and_the_folder_in_it_are_read(release, tmp_path):
+    zipfile.ZipFile(release / "job.1.0.zip").extractall(tmp_path)
+    for job in (release / "job.1.0.zip", tmp_path / "job.1.0.nodes"):
+        assert (by_node(show(job)), by_node(show(job), "exit_code")["node002"]) == (OUTCOMES, 3)
+        assert logs("cat", job, "node003").stdout == "hello from node003\n"
