@@ -50,7 +50,12 @@ def _size(item: str) -> int:
 
 def fold_hosts(hosts: Iterable[str]) -> str:
     """Fold names into ranges. One that range syntax would misread is listed as it is."""
-    distinct = set(hosts)
+    return _fold(frozenset(hosts))
+
+
+# A page folds its healthy nodes twice, for their group and for the ticket.
+@functools.lru_cache(maxsize=16)
+def _fold(distinct: frozenset[str]) -> str:
     plain = {host for host in distinct if _PLAIN_NAME.fullmatch(host)}
     # Only the last number of a name is folded: that is quick, and it is the form that Slurm reads.
     numbers: dict[tuple[str, str], list[str]] = {}

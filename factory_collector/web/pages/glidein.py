@@ -3,15 +3,15 @@
 from flask import Response
 
 from factory_collector.diagnose.groups import group_nodes
-from factory_collector.diagnose.model import UNKNOWN, Glidein
+from factory_collector.diagnose.model import Glidein
 from factory_collector.discover.tree import as_text
 from factory_collector.query.documents import glidein_document
 from factory_collector.query.jobs import FoundJob, indexed_jobs, load_job
 from factory_collector.query.ticket import ticket_document, ticket_text
 from factory_collector.web.charts import timeline
 from factory_collector.web.context import answer, index, json_response, number, views, wants_json
+from factory_collector.web.grid import grid
 from factory_collector.web.links import Address
-from factory_collector.web.wording import SIGNS, look
 from glidein_plugin.errors import InputError, NothingMatchedError
 
 GLIDEIN = "/glideins/<entry>/<job>"
@@ -48,8 +48,7 @@ def glidein_page(entry: str, job: str) -> Response:
     found, glidein, address = find_glidein(entry, job)
     if wants_json():
         return json_response(glidein_document(glidein, found.logs_removed))
-    groups, looks = group_nodes(glidein), [look(run) for run in glidein.nodes]
-    labels = [f"{run.node}: {' '.join([run.outcome or UNKNOWN, *run.findings])}" for run in glidein.nodes]
+    groups = group_nodes(glidein)
     return answer(
         "glidein.html",
         dict,
@@ -58,8 +57,7 @@ def glidein_page(entry: str, job: str) -> Response:
         address=address,
         groups=groups if number("all", 0, least=0) else groups[:_GROUPS],
         group_count=len(groups),
-        cells=list(zip(glidein.nodes, looks, address.nodes(glidein.nodes), labels, strict=True)),
-        legend={key: looks.count(key) for key in SIGNS if key in looks},
+        grid=grid(glidein, address),
         timeline=timeline(glidein),
         ticket=ticket_text(found, glidein),
     )
