@@ -77,7 +77,13 @@ def test_a_script_in_a_log_runs_nothing_with_or_without_the_policy(browser, serv
         page.on("dialog", lambda dialog: dialogs.append(dialog.dismiss()))
         page.goto(server.url + ODD)
         odd_node = page.locator(".grid .failed").get_attribute("href")
-        paths = ["/?since=all", ODD, odd_node, odd_node.replace("/log", "/compare"), f"{ODD}/log?node=n1&log=startd&find=script"]
+        paths = [
+            "/?since=all",
+            ODD,
+            odd_node,
+            odd_node.replace("/log", "/compare"),
+            f"{ODD}/log?node=n1&log=startd&find=script",
+        ]
         for path in (*paths, "/search?q=script", f"{ODD}/log?log=job.2.0.err", "/host?name=n2", f"{ODD}/report"):
             page.goto(server.url + path)
             assert SCRIPT[:30] in page.locator("body").text_content(), path
