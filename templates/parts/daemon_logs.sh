@@ -80,9 +80,11 @@ gl_encode_daemon_logs() {
 
 # At the end, a glidein that printed its logs whole needs no second copy. Any other gets a last save.
 gl_settle_daemon_logs() {
+    # A title is not enough: blahp may have deleted the log just before the glidein came to print it.
+    local gl_marks='StartdLog|=== End encoded XML.*' gl_printed=$'^StartdLog\n[^\n]*\nbegin-base64 .*=== End encoded XML'
     gl_find_glidein_dir || return 0
     gl_await_saving 3
-    if [[ -z ${gl_cut_at[gl_err_fd]} && $(grep -acxE 'StartdLog|=== End encoded XML.*' "$gl_stderr_file") == 2 ]]; then
+    if [[ -z ${gl_cut_at[gl_err_fd]} && $(grep -axE -m 2 -A 2 "$gl_marks" "$gl_stderr_file") =~ $gl_printed ]]; then
         [[ -z $gl_saver_pid ]] || rm -f -- "$gl_folder/$gl_daemon_logs_prefix$gl_run"
     else
         gl_start_saving_daemon_logs

@@ -134,6 +134,19 @@ def test_a_glidein_that_dies_alone_has_its_logs_saved_and_a_tidy_one_needs_no_co
     assert "launcher's last copy" in result.stderr
 
 
+def test_the_saved_logs_stay_if_the_glidein_finds_its_own_deleted(sandbox):
+    head = start_glidein(sandbox.render(nodes=1, save_seconds=1), "all=hang")
+    wait_for(lambda: list(sandbox.nodes.glob("daemon_logs.*")), "a save")
+    (log,) = sandbox.home.glob("*node001*/glide_*/log/StartdLog")
+    # Still listed, and no longer there when it is opened.
+    log.unlink()
+    log.symlink_to("gone")
+    head.terminate()
+    head.wait(timeout=60)
+    assert "StartdLog\n======== gzip" in sandbox.err("node001")
+    assert (sandbox.nodes / "daemon_logs.node001").exists()
+
+
 def node_process(sandbox, node):
     return int(sandbox.out(node).split()[1])
 
