@@ -48,6 +48,7 @@ STOPPED_BEFORE_START = "the job was stopped before this node started"
 USELESS = frozenset((Finding.NEVER_JOINED, Finding.IDLE, Finding.BLACK_HOLE))
 # These describe the logs, not the node.
 HARMLESS = frozenset((Finding.TRUNCATED, Finding.INTERLEAVED))
+NORMAL = (Outcome.OK, Outcome.WALLTIME, Outcome.RUNNING)
 TROUBLE = (Outcome.FAILED, Outcome.LOST, Outcome.MISSING, Outcome.KILLED)
 
 
@@ -172,7 +173,7 @@ class NodeRun:
 
     @property
     def is_healthy(self) -> bool:
-        return self.outcome in (Outcome.OK, Outcome.WALLTIME, Outcome.RUNNING) and HARMLESS.issuperset(self.findings)
+        return self.outcome in NORMAL and HARMLESS.issuperset(self.findings)
 
 
 @dataclass(frozen=True)

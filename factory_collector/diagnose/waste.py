@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from factory_collector.diagnose.model import USELESS, Finding, NodeRun, Outcome
+from factory_collector.diagnose.model import NORMAL, USELESS, Finding, NodeRun, Outcome
 
 
 def with_waste(runs: list[NodeRun], started: int | None, ended: int | None) -> list[NodeRun]:
@@ -18,7 +18,7 @@ def _wasted(run: NodeRun, started: int, ended: int) -> int | None:
     hung = Finding.SLOW in run.findings and run.validated is None
     if run.outcome == Outcome.MISSING or hung or USELESS.intersection(run.findings):
         return ended - started
-    if run.outcome in (Outcome.OK, Outcome.WALLTIME, Outcome.RUNNING):
+    if run.outcome in NORMAL:
         return 0
     if run.outcome == Outcome.FAILED and not (run.jobs or run.activations):
         return ended - started

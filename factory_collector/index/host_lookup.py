@@ -13,7 +13,7 @@ from factory_collector.index.database import Connection
 
 SIGHTING_COLUMNS = ", ".join(Sighting._fields)
 TRIAL_COLUMNS = ", ".join(Trial._fields[:-1])
-_NOTE_COLUMNS = ", ".join(Note._fields)
+NOTE_COLUMNS = ", ".join(Note._fields)
 _NOTEWORTHY = "(state != 'good' OR marked_until) AND (since >= ? OR marked_until)"
 _ENTRIES_OF_SITE = (
     "SELECT entry FROM sites WHERE site = ?2 UNION ALL SELECT ?2 WHERE ?2 NOT IN (SELECT entry FROM sites)"
@@ -41,7 +41,7 @@ def host_events(connection: Connection, site: str, host: str) -> list[HostRun | 
         (host, site),
     )
     notes = connection.execute(
-        f"SELECT {_NOTE_COLUMNS} FROM host_notes WHERE host = ?1 AND entry IN ({_ENTRIES_OF_SITE}) ORDER BY time, id",
+        f"SELECT {NOTE_COLUMNS} FROM host_notes WHERE host = ?1 AND entry IN ({_ENTRIES_OF_SITE}) ORDER BY time, id",
         (host, site),
     )
     return in_order(
@@ -158,7 +158,7 @@ def incident_pieces(connection: Connection, since: int) -> list[IncidentPiece]:
 
 
 def all_notes(connection: Connection) -> Iterator[Note]:
-    return (Note(*row) for row in connection.execute(f"SELECT {_NOTE_COLUMNS} FROM host_notes ORDER BY id"))
+    return (Note(*row) for row in connection.execute(f"SELECT {NOTE_COLUMNS} FROM host_notes ORDER BY id"))
 
 
 def once_bad(connection: Connection, site: str) -> set[str]:

@@ -6,7 +6,7 @@ from factory_collector.diagnose.blame import Sighting, Trial
 from factory_collector.diagnose.model import HOUR
 from factory_collector.diagnose.standing import Note
 from factory_collector.index.database import Connection
-from factory_collector.index.host_lookup import TRIAL_COLUMNS
+from factory_collector.index.host_lookup import NOTE_COLUMNS, TRIAL_COLUMNS
 
 _SIGHTING_VALUES = ", ".join("?" * (len(Sighting._fields) + 2))
 
@@ -48,7 +48,7 @@ def _mark_stale(connection: Connection, trial_id: int | None) -> None:
 
 def save_notes(connection: Connection, notes: Iterable[Note]) -> None:
     for note in notes:
-        connection.execute(f"INSERT INTO host_notes ({', '.join(Note._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)", note)
+        connection.execute(f"INSERT INTO host_notes ({NOTE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)", note)
         connection.execute("INSERT OR IGNORE INTO stale_hosts VALUES (?, ?)", note[:2])
 
 
@@ -60,7 +60,7 @@ def has_note(connection: Connection, note: Note) -> bool:
 def delete_last_note(connection: Connection, site: str, host: str) -> Note | None:
     """Take back the note that was written last, whatever its date."""
     row = connection.execute(
-        f"""SELECT id, {", ".join(Note._fields)} FROM host_notes LEFT JOIN sites USING (entry)
+        f"""SELECT id, {NOTE_COLUMNS} FROM host_notes LEFT JOIN sites USING (entry)
             WHERE host = ? AND coalesce(site, entry) = ? ORDER BY id DESC""",
         (host, site),
     ).fetchone()

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from factory_collector.diagnose.model import HARMLESS, UNKNOWN, NodeRun, Outcome
+from factory_collector.diagnose.model import HARMLESS, NORMAL, UNKNOWN, NodeRun
 from factory_collector.index.summaries import CauseSummary
 
 # Each has a sign of its own, so that colour is never the only difference.
@@ -23,7 +23,7 @@ SIGNS = {
 
 def look(run: NodeRun | CauseSummary) -> str:
     """Return the key in ``SIGNS``. A node that ended well and was of no use must not look well."""
-    ended_well = run.outcome in (Outcome.OK, Outcome.WALLTIME, Outcome.RUNNING)
+    ended_well = run.outcome in NORMAL
     return "finding" if ended_well and not HARMLESS.issuperset(run.findings) else run.outcome or UNKNOWN
 
 

@@ -4,7 +4,7 @@ import time
 
 from flask import Response
 
-from factory_collector.diagnose.model import DAY, HOUR, TROUBLE, UNKNOWN, Outcome
+from factory_collector.diagnose.model import DAY, HOUR, NORMAL, TROUBLE, UNKNOWN
 from factory_collector.index.filters import Filters
 from factory_collector.query.hosts import count_states
 from factory_collector.query.overview import overview, overview_document
@@ -30,7 +30,6 @@ def overview_page() -> Response:
         if not found.entries and not text("since"):
             span, since, found = "all", None, overview(connection, Filters(texts("entry")), now)
         states = count_states(connection, with_good=False)
-    well = (Outcome.OK, Outcome.WALLTIME, Outcome.RUNNING)
     return answer(
         "overview.html",
         lambda: overview_document(found),
@@ -40,7 +39,7 @@ def overview_page() -> Response:
         since=since,
         is_stale=now - (found.indexed_at or now) > _STALE_SECONDS,
         bad_hosts=sum(counts["bad"] for counts in states.values()),
-        charts=[chart(found.series, found.step, its) for its in ((*TROUBLE, UNKNOWN), well) if found.series],
+        charts=[chart(found.series, found.step, its) for its in ((*TROUBLE, UNKNOWN), NORMAL) if found.series],
         causes=found.causes if text("causes") else found.causes[:_CAUSES],
         entries=found.entries if text("entries") else found.entries[:_ENTRIES],
     )
