@@ -1,3 +1,4 @@
+import contextlib
 import fcntl
 import re
 import shlex
@@ -94,11 +95,22 @@ class Entry:
         cluster = int(self.job.partition(".")[0])
         return "".join(event for event in text.split("...\n") if re.match(rf"\d+ \(0*{cluster}\.", event))
 
-    def wait(self, event="005", seconds=300):
-        """Wait for an event of the job: 005 is its end, 009 its removal. A hold, 012, fails any other wait."""
-        wait_for(lambda: re.search(rf"^({event}|012) ", self.events, re.M), f"event {event}", seconds)
-        assert event == "012" or not re.search("^012 ", self.events, re.M), self.events
+    def has_event(self, event):
+        return bool(re.search(f"^{event} ", self.events, re.M))
+
+    def wait_for(self, condition, what, seconds=300):
+        """A hold ends the wait at once, and a failure shows the job's events."""
+        with contextlib.suppress(AssertionError):
+            wait_for(lambda: condition() or self.has_event("012"), what, seconds)
+        assert condition(), f"no sign of {what}:\n{self.events}"
         return self
+
+    def wait(self, event="005"):
+        """Wait for an event of the job: 005 is its end, 009 its removal, 012 a hold."""
+        return self.wait_for(lambda: self.has_event(event), f"event {event}")
+
+    def wait_for_payloads(self, nodes):
+        self.wait_for(lambda: all((self.scratch / f"ready.{node}").exists() for node in nodes), "the payloads")
 
     def file(self, suffix):
         return self.logs / f"job.{self.job}.{suffix}"

@@ -35,17 +35,15 @@ class Run:
         entry.enable(site, **{"grace_seconds": 4} | entry.settings_for(site) | (settings or {}))
         hosts = f'"--nodelist={",".join(self.nodes)} {extra}"'
         entry.submit(nodes=3, BatchExtraSubmitArgs=hosts, **options)
-        self.wait_until("ready", self.nodes)
+        entry.wait_for_payloads(self.nodes)
         self.batch_job = (entry.scratch / f"ready.{self.nodes[0]}").read_text().strip()
-
-    def wait_until(self, word, nodes):
-        wait_for(lambda: all((self.entry.scratch / f"{word}.{node}").exists() for node in nodes), word, 200)
 
     def let_go(self):
         (self.entry.scratch / "go").touch()
 
     def assert_stopped_cleanly(self):
-        self.wait_until("handled", self.nodes)
+        handled = [self.entry.scratch / f"handled.{node}" for node in self.nodes]
+        wait_for(lambda: all(path.exists() for path in handled), "the payloads' traps", 200)
         self.assert_nothing_is_left()
 
     def assert_nothing_is_left(self):

@@ -35,7 +35,7 @@ def start(entry, first, job_wrapper=None, **settings):
     resource, *rest = entry.route("ssh", job_wrapper)
     entry.route = lambda *_: (resource.replace("--rgahp-nokey", key) + ":22", *rest)
     entry.submit(nodes=2, first=first)
-    wait_for(lambda: all((entry.scratch / f"ready.{node}").exists() for node in nodes), "the payloads", 200)
+    entry.wait_for_payloads(nodes)
     logs("index", entry.tree)
     return nodes
 
