@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from factory_collector.parse.secretless import redact_bytes, without_private_keys
-from factory_collector.parse.stretches import stretches
+from factory_collector.parse.secrets import KEY_LINES
+from factory_collector.parse.stretches import BASE64_LINES, stretches
 
 PIECE_LINES = 500
 END = 10**15
@@ -17,6 +18,10 @@ _PIECE_BYTES = 400_000
 # Read further than is shown, so that a secret at the cut is still recognised.
 _KEPT_BYTES = 5 * SHOWN_CHARACTERS
 _THIRTY_LINES = re.compile(rb"(?:.*+\n){30}")
+# After so many lines without an encoded log, nothing before them bears on a piece.
+_MARGIN_LINES = KEY_LINES + PIECE_LINES + 1
+_MARGIN = re.compile(rb".*+\n((?:.*+\n){%d})" % _MARGIN_LINES)
+_HELD_BYTES = 8 << 20
 
 
 class Row(NamedTuple):
@@ -47,7 +52,7 @@ def read_piece(chunks: Iterable[bytes], line: int, before: int) -> Piece:
 
     Beyond the log's end, it is the last piece.
     """
-    numbered = _numbered(chunks)
+    numbered = _numbered(*_skip_towards(iter(chunks), line))
     passed: deque[_Lines] = deque()
     rows_passed = 0
     for lines in numbered:
@@ -73,8 +78,27 @@ def _row_count(lines: _Lines) -> int:
     return 1 if lines.data is None else lines.total
 
 
-def _numbered(chunks: Iterable[bytes]) -> Iterator[_Lines]:
-    number = 1
+def _skip_towards(chunks: Iterator[bytes], line: int) -> tuple[Iterator[bytes], int]:
+    """Return the log from its last margin ahead of ``line``, and the number of that margin's first line."""
+    held: list[bytes] = []
+    offset, first, ended, size = 0, 1, 0, 0
+    for chunk in chunks:
+        margin = _MARGIN.match(chunk) if ended + 1 + _MARGIN_LINES < line else None
+        if margin and b"begin-base64 " not in margin[1] and not BASE64_LINES.match(margin[1]):
+            held, offset, first, size = [], margin.start(1), ended + 2, 0
+        held.append(chunk)
+        ended, size = ended + _count_lines(chunk), size + len(chunk)
+        if ended >= line or size > _HELD_BYTES:
+            break
+    return itertools.chain([held[0][offset:]] if held else [], held[1:], chunks), first
+
+
+def _count_lines(data: bytes) -> int:
+    # count() looks at every byte. replace() jumps from one newline to the next, which pays unless lines are short.
+    return data.count(b"\n") if data.count(b"\n", 0, 4000) > 100 else len(data) - len(data.replace(b"\n", b""))
+
+
+def _numbered(chunks: Iterable[bytes], number: int) -> Iterator[_Lines]:
     every = stretches(_short_lines(without_private_keys(chunks)))
     for encoded, its in itertools.groupby(every, lambda stretch: stretch.encoded):
         if encoded:

@@ -50,6 +50,24 @@ def test_a_line_deep_in_a_large_log_takes_little_memory():
     assert peak < 15e6
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_what_is_skipped_on_the_way_to_a_line_hides_no_key_and_no_encoded_log(seed):
+    rng = random.Random(seed)
+    parts = [b"a line\n" * 700, b"ab cd\n" * 30, b"-----BEGIN PRIVATE KEY-----\n" + b"key s3cr3t\n" * 110]
+    parts += [b"begin-base64 644 -\n" + b"QUJD\n" * lines + b"====\n" for lines in (200, 2000)]
+    data = b"".join(rng.choices(parts, k=25))
+    for line in [*rng.sample(range(1, data.count(b"\n")), 40), END]:
+        before, size = rng.choice([0, 100, PIECE_LINES - 1]), rng.randrange(4000, 9000)
+        # Chunks this small hold too few lines for any to be skipped.
+        assert read_piece(in_chunks(data, size), line, before) == read_piece(in_chunks(data, 1500), line, before)
+
+
+def test_a_piece_that_begins_inside_a_private_key_does_not_show_it():
+    data = b"-----BEGIN PRIVATE KEY-----\n" + b"s3cr3t key\n" * 110 + b"-----END PRIVATE KEY-----\n" + b"a b\n" * 900
+    for line in range(PIECE_LINES + 1, PIECE_LINES + 110, 9):
+        assert read_piece([data], line, PIECE_LINES - 1).rows[0].text == "[removed]"
+
+
 def test_a_mention_of_a_private_key_does_not_hide_the_rest_of_a_log():
     data = b"+ grep -- '-----BEGIN RSA PRIVATE KEY-----' file\n" + b"a line\n" * 400
     assert b"".join(without_secrets([data])).endswith(b"a line\n" * 280)
