@@ -14,10 +14,9 @@ from factory_collector.index.database import open_index
 from factory_collector.query.compare import DEFAULT_LOGS, Comparison, compare_logs, comparison_document
 from factory_collector.query.documents import Document
 from factory_collector.query.jobs import find_job
-from factory_collector.query.logs import find_node, find_run
+from factory_collector.query.logs import find_comparable_node, find_node, find_run
 from factory_collector.query.siblings import Sibling, choose_siblings
 from factory_collector.query.wording import without_sandbox
-from glidein_plugin.errors import InputError
 from glidein_plugin.hostlist import fold_hosts
 
 _LINES_PER_LOG = 15
@@ -41,9 +40,7 @@ def diff(
     """
     types = tuple(map(parse_log_type, logs)) or DEFAULT_LOGS
     found = find_job(job, db)
-    sources, glidein = find_node(found, node), found.glidein()
-    if sources.shares_with_others:
-        raise InputError("all nodes of this glidein wrote into one file, so their lines cannot be told apart")
+    sources, glidein = find_comparable_node(found, node), found.glidein()
     run = find_run(glidein, sources.node)
     siblings = [Sibling(glidein.job, find_node(found, name)) for name in against]
     siblings = siblings or choose_siblings(found, glidein, run, lambda: open_index(db), warn)

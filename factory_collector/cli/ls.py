@@ -10,13 +10,13 @@ import click
 from factory_collector.cli.filters import filter_options
 from factory_collector.cli.formats import Form, form_options, print_rows
 from factory_collector.cli.options import db_option
-from factory_collector.cli.output import say, shorten, table_lines, utc, warn
+from factory_collector.cli.output import say, shorten, table_lines, warn
 from factory_collector.diagnose.model import UNKNOWN, Finding
 from factory_collector.index.database import Connection, open_index
 from factory_collector.index.filters import Filters
 from factory_collector.index.lookup import Listed, find_clusters, list_glideins
 from factory_collector.query.documents import Document, listed_document, plain_document
-from factory_collector.query.wording import why_no_nodes
+from factory_collector.query.wording import hours, utc, why_no_nodes
 
 _TABLE_ROWS = 50
 
@@ -98,10 +98,6 @@ def _counts(*counts: Mapping[str, int]) -> str:
     return "; ".join(", ".join(f"{number} {name}" for name, number in sorted(each.items())) for each in counts if each)
 
 
-def _hours(seconds: int) -> str:
-    return f"{seconds / 3600:,.1f}"
-
-
 def _glidein_cells(listed: Listed) -> Sequence[str]:
     glidein, history = listed.glidein, listed.glidein.history
     remarks = []
@@ -120,13 +116,13 @@ def _glidein_cells(listed: Listed) -> Sequence[str]:
 def _entry_cells(entry: Any) -> Sequence[str]:
     numbers = (f"{number:,}" for number in (entry.glideins, entry.in_trouble, entry.nodes))
     counts = _counts(entry.outcomes, entry.findings), _counts(entry.without_nodes)
-    return entry.entry, *numbers, _hours(entry.wasted_seconds), *counts
+    return entry.entry, *numbers, hours(entry.wasted_seconds), *counts
 
 
 def _cause_cells(cause: Any) -> Sequence[str]:
     what = "  ".join(filter(None, (cause.failure_class, cause.script, *cause.findings, shorten(cause.cause or "", 70))))
     numbers = (f"{number:,}" for number in (cause.nodes, cause.hosts, cause.glideins))
-    return *numbers, _hours(cause.wasted_seconds), cause.example, cause.outcome or UNKNOWN, what
+    return *numbers, hours(cause.wasted_seconds), cause.example, cause.outcome or UNKNOWN, what
 
 
 _LISTINGS = {

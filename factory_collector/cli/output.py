@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Sequence
 
 import click
@@ -46,10 +45,6 @@ def table_lines(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> lis
 
 def _coloured(cell: str) -> str:
     return click.style(cell, fg=_COLOURS[cell], bold=True) if cell in _COLOURS else cell
-
-
-def utc(epoch: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.gmtime(epoch))
 
 
 def shorten(text: str, width: int) -> str:

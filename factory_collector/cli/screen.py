@@ -2,10 +2,10 @@
 
 import click
 
-from factory_collector.cli.output import one_line, say, shorten, table_lines, utc
+from factory_collector.cli.output import one_line, say, shorten, table_lines
 from factory_collector.diagnose.groups import Group, group_nodes
 from factory_collector.diagnose.model import UNKNOWN, Glidein, Outcome
-from factory_collector.query.wording import count, duration, headline, node_hours
+from factory_collector.query.wording import count, duration, headline, node_hours, utc
 
 _WIDTH = 150
 _RANGE_WIDTH = 70

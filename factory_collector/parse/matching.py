@@ -49,6 +49,12 @@ def compile_pattern(pattern: str, *, literal: bool = False, ignore_case: bool = 
         raise InputError(f"{pattern!r} is not a valid regular expression: {reason}") from None
 
 
+def around_match(data: bytes, pattern: Pattern, size: int) -> bytes:
+    """Return ``size`` bytes of a line with its first match in their middle. Dots stand for a cut beginning."""
+    start = max(0, (match.start() if (match := pattern.search(data)) else 0) - size // 2)
+    return b"..." * bool(start) + data[start : start + size]
+
+
 def _as_boundary(escape: re.Match[bytes]) -> bytes:
     """RE2 would take grep's marks for the edges of a word as plain angle brackets."""
     return rb"\b" if escape[0] in (rb"\<", rb"\>") else escape[0]

@@ -9,7 +9,7 @@ from factory_collector.diagnose.node_logs import Warn
 from factory_collector.diagnose.standing import HostState
 from factory_collector.parse.host_file import hosts_in
 from factory_collector.query.hosts import Host
-from factory_collector.query.wording import count
+from factory_collector.query.wording import count, utc, utc_day
 from glidein_plugin.errors import InputError, printable
 from glidein_plugin.hostlist import fold_hosts, short_name
 
@@ -110,17 +110,14 @@ def markdown_table(hosts: list[Host], now: int) -> str:
     def cell(text: object) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~!#$@]|:(?=//)|(?<=www)\.)", r"\\\1", printable(" ".join(str(text).split())))
 
-    def day(epoch: int | None) -> str:
-        return time.strftime("%Y-%m-%d", time.gmtime(epoch)) if epoch else ""
-
     rows = [
         (
             host.site,
             host.standing.name,
             host.trouble,
             f"{host.standing.failures} of {host.standing.runs}",
-            day(host.standing.first_failure),
-            day(host.standing.last_failure),
+            utc_day(host.standing.first_failure),
+            utc_day(host.standing.last_failure),
             host.reason,
             ", ".join(host.glideins),
         )
@@ -128,5 +125,5 @@ def markdown_table(hosts: list[Host], now: int) -> str:
     ]
     headings = ("Site", "Host", "Trouble", "Failures", "First", "Last", "Cause", "Glideins")
     lines = [f"| {' | '.join(map(cell, row))} |" for row in (headings, ["---"] * len(headings), *rows)]
-    title = f"Bad hosts as of {time.strftime('%Y-%m-%d %H:%M', time.gmtime(now))} UTC"
+    title = f"Bad hosts as of {utc(now)} UTC"
     return "\n".join([f"{title}:", "", *lines] if rows else [f"{title}: none."])

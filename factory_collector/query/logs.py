@@ -66,6 +66,13 @@ def find_node(job: FoundJob, wanted: str) -> NodeSources:
     return sources.whole_streams(run.node, shared=len(glidein.nodes) > 1)
 
 
+def find_comparable_node(job: FoundJob, wanted: str) -> NodeSources:
+    node = find_node(job, wanted)
+    if node.shares_with_others:
+        raise InputError("all nodes of this glidein wrote into one file, so their lines cannot be told apart")
+    return node
+
+
 def read_log(node: NodeSources, log: str, warn: Warn) -> Iterator[bytes]:
     """Yield a log's bytes. Of a damaged one, yield the readable beginning and say so through ``warn``."""
     wanted = parse_log_type(log)

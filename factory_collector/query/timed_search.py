@@ -16,6 +16,7 @@ from typing import NamedTuple
 from factory_collector.discover.reading import refuse_linked_directories
 from factory_collector.discover.tree import factory_job
 from factory_collector.index.lookup import Searchable
+from factory_collector.parse.matching import around_match
 from factory_collector.query.search import Hit, Search, Target, search_jobs
 from glidein_plugin.errors import InputError
 
@@ -89,11 +90,8 @@ def _answer() -> None:
         for hit in search_jobs(search, [Target(factory_job(each.directory, each.job), *each[2:5])], send):
             if (hits := hits + 1) > MOST_HITS:
                 return
-            if hits <= 0:
-                continue
-            match = pattern.search(hit.data)
-            start = max(0, (match.start() if match else 0) - _SHOWN_BYTES // 2)
-            send(hit._replace(data=b"..." * bool(start) + hit.data[start : start + _SHOWN_BYTES]))
+            if hits > 0:
+                send(hit._replace(data=around_match(hit.data, pattern, _SHOWN_BYTES)))
         send(None)
 
 

@@ -1,12 +1,25 @@
 """Phrases that the commands, the pages and the ticket share."""
 
 import re
+import time
 
 from factory_collector.diagnose.model import HARMLESS, TROUBLE, Glidein, State
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def utc(epoch: int | None, form: str = "%Y-%m-%d %H:%M") -> str:
+    return time.strftime(form, time.gmtime(epoch)) if epoch else ""
+
+
+def utc_day(epoch: int | None) -> str:
+    return utc(epoch, "%Y-%m-%d")
+
+
+def hours(seconds: int | None) -> str:
+    return "" if seconds is None else f"{seconds / 3600:,.{0 if seconds >= 360_000 else 1}f}"
 
 
 def duration(seconds: int) -> str:
@@ -16,8 +29,8 @@ def duration(seconds: int) -> str:
 
 
 def node_hours(seconds: int) -> str:
-    hours = seconds / 3600
-    return f"{hours:,.{2 if hours < 1 else 1}f} node-hours" if hours >= 0.005 else "under 0.01 node-hours"
+    amount = seconds / 3600
+    return f"{amount:,.{2 if amount < 1 else 1}f} node-hours" if amount >= 0.005 else "under 0.01 node-hours"
 
 
 def headline(glidein: Glidein) -> str:

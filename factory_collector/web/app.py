@@ -38,15 +38,8 @@ def create_app(settings: Settings) -> Flask:
     app.url_map.strict_slashes = app.url_map.merge_slashes = False
     app.jinja_options = {"undefined": StrictUndefined, "finalize": _as_text, "trim_blocks": True, "lstrip_blocks": True}
     filters: tuple[Callable[..., object], ...] = (
-        *(
-            wording.utc,
-            wording.age,
-            wording.thousands,
-            wording.hours,
-            wording.look,
-            wording.marked,
-            wording.range_within,
-        ),
+        *(wording.age, wording.thousands, wording.look, wording.marked, wording.range_within),
+        *(phrases.utc, phrases.hours),
         *(phrases.duration, phrases.node_hours, phrases.headline, phrases.why_no_nodes, phrases.without_sandbox),
     )
     app.jinja_env.filters |= {function.__name__: function for function in filters} | {"counted": phrases.count}

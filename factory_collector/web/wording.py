@@ -27,10 +27,6 @@ def look(run: NodeRun | CauseSummary) -> str:
     return "finding" if ended_well and not HARMLESS.issuperset(run.findings) else run.outcome or UNKNOWN
 
 
-def utc(epoch: int | None, form: str = "%Y-%m-%d %H:%M") -> str:
-    return time.strftime(form, time.gmtime(epoch)) if epoch else ""
-
-
 def age(epoch: int) -> str:
     seconds = max(0, int(time.time()) - epoch)
     units: list[tuple[int, str]] = [(86400, "days"), (3600, "h"), (60, "min")]
@@ -40,10 +36,6 @@ def age(epoch: int) -> str:
 
 def thousands(number: int) -> str:
     return f"{number:,}"
-
-
-def hours(seconds: int | None) -> str:
-    return "" if seconds is None else f"{seconds / 3600:,.{0 if seconds >= 360_000 else 1}f}"
 
 
 def range_within(hosts: str, width: int) -> str:

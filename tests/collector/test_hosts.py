@@ -3,11 +3,14 @@
 import json
 import shutil
 import time
+from collections import Counter
 
 import pytest
 
 from factory_collector.demo import run_demo_glidein
 from factory_collector.diagnose.model import DAY
+from factory_collector.index.database import open_index
+from factory_collector.query.hosts import count_states, page_of_hosts
 from tests.collector.indexed import Site, runs_on
 from tests.helpers import logs
 
@@ -52,6 +55,21 @@ def test_the_quick_way_to_list_all_gives_the_same_documents(site):
     for days in ("14", "1"):
         assert listed(site, "--expire-days", days) == listed(site, "--expire-days", days, *EVERY_STATE)
     assert site.command("--json").stdout.isascii()
+
+
+def test_the_pages_and_the_command_agree_on_the_second_at_which_a_state_expires(site, monkeypatch):
+    site.run(runs_on(FOUR, ["n2"]))
+    site.command("mark", "n3", "--until", day(time.time() + 3 * DAY))
+    changes = {host.expires + later for host in site.hosts() if host.expires for later in (0, 14 * DAY)}
+    seen = set()
+    for now in (change + offset for change in changes for offset in (-1, 0)):
+        monkeypatch.setattr(time, "time", lambda now=now: now)
+        hosts = site.hosts()
+        with open_index(site.db) as connection:
+            assert page_of_hosts(connection, (), (), (), 0, 10) == hosts
+            assert count_states(connection) == {"HPC": Counter(host.state for host in hosts)}
+        seen |= {(host.host, host.state) for host in hosts if host.host in ("n1", "n3")}
+    assert seen == {("n1", "bad"), ("n1", "suspect"), ("n1", "good"), ("n3", "bad"), ("n3", "good")}
 
 
 def test_show_says_what_each_failure_was_judged_against(site):

@@ -8,7 +8,7 @@ from factory_collector.cli.formats import Form, form_options, print_rows
 from factory_collector.cli.hosts.options import complete_host, expiry_option, site_option
 from factory_collector.cli.hosts.screen import print_incidents
 from factory_collector.cli.options import command_line, db_option
-from factory_collector.cli.output import one_line, print_json, say, shorten, table_lines, utc, warn
+from factory_collector.cli.output import one_line, print_json, say, shorten, table_lines, warn
 from factory_collector.diagnose.standing import EXPIRY_DAYS, Note
 from factory_collector.index.database import open_index, transaction
 from factory_collector.query.hosts import (
@@ -23,7 +23,7 @@ from factory_collector.query.hosts import (
 )
 from factory_collector.query.incidents import incident_document, list_incidents
 from factory_collector.query.typed import typed_time
-from factory_collector.query.wording import count
+from factory_collector.query.wording import count, utc
 
 _STEPS = 30
 

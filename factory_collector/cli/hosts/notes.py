@@ -12,7 +12,7 @@ import click
 from factory_collector.cli.hosts.options import complete_host, site_option
 from factory_collector.cli.hosts.screen import print_hosts
 from factory_collector.cli.options import db_option
-from factory_collector.cli.output import one_line, say, utc, warn
+from factory_collector.cli.output import one_line, say, warn
 from factory_collector.diagnose.model import DAY
 from factory_collector.diagnose.standing import Note, NoteKind
 from factory_collector.discover.tree import as_text
@@ -22,6 +22,7 @@ from factory_collector.index.host_judging import changing_hosts
 from factory_collector.parse.secrets import redact
 from factory_collector.query.hosts import list_hosts, site_of_hosts
 from factory_collector.query.typed import expand_ranges, typed_time
+from factory_collector.query.wording import utc
 from glidein_plugin.errors import InputError, NothingMatchedError
 from glidein_plugin.hostlist import fold_hosts
 

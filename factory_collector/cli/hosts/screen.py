@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 
-from factory_collector.cli.output import say, shorten, table_lines, utc
+from factory_collector.cli.output import say, shorten, table_lines
 from factory_collector.query.hosts import Host
 from factory_collector.query.incidents import Incident
+from factory_collector.query.wording import utc, utc_day
 
 HOST_COLUMNS = (
     "site host name state marked expired expires runs failures kinds cause first_seen last_seen first_failure "
     "last_failure glideins note"
 )
-
-
-def _day(epoch: int | None) -> str:
-    return utc(epoch)[:10] if epoch else ""
 
 
 def print_hosts(hosts: Sequence[Host]) -> None:
@@ -24,8 +21,8 @@ def print_hosts(hosts: Sequence[Host]) -> None:
             host.state,
             f"{host.standing.failures}/{host.standing.runs}",
             host.trouble,
-            _day(host.standing.first_failure),
-            _day(host.standing.last_failure),
+            utc_day(host.standing.first_failure),
+            utc_day(host.standing.last_failure),
             " ".join(glidein.removeprefix(f"{host.site}/") for glidein in host.glideins[:3]),
             shorten(host.reason, 50),
         )

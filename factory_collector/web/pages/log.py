@@ -10,18 +10,26 @@ from flask import Response, request
 
 from factory_collector.diagnose.model import Glidein, NodeRun
 from factory_collector.discover.reading import UnreadableError
-from factory_collector.parse.matching import compile_pattern
+from factory_collector.parse.matching import around_match, compile_pattern
 from factory_collector.parse.secretless import search_without_secrets, without_secrets
 from factory_collector.query.compare import DEFAULT_LOGS, compare_logs, comparison_document
 from factory_collector.query.documents import run_document
 from factory_collector.query.jobs import FoundJob
-from factory_collector.query.logs import find_node, find_run, job_log_names, log_types, read_job_log, read_log
+from factory_collector.query.logs import (
+    find_comparable_node,
+    find_node,
+    find_run,
+    job_log_names,
+    log_types,
+    read_job_log,
+    read_log,
+)
 from factory_collector.query.pieces import END, PIECE_LINES, Piece, read_piece
 from factory_collector.query.siblings import choose_siblings
 from factory_collector.web.context import answer, index, number, text, views, wants_json
 from factory_collector.web.links import Address
 from factory_collector.web.pages.glidein import GLIDEIN, find_glidein
-from glidein_plugin.errors import InputError, NothingMatchedError
+from glidein_plugin.errors import InputError
 
 _LINES_AHEAD = 100
 _MATCHES = 100
@@ -120,8 +128,7 @@ def _find(subject: Subject, log: str, words: str) -> list[tuple[int, str]]:
         return []
     pattern, found = compile_pattern(words, literal=True, ignore_case=True), []
     for line in itertools.islice(search_without_secrets(subject.chunks(log), pattern), _MATCHES + 1):
-        start = max(0, (match.start() if (match := pattern.search(line.data)) else 0) - _MATCH_BYTES // 2)
-        found.append((line.number, line.data[start : start + _MATCH_BYTES].decode(errors="replace").rstrip()))
+        found.append((line.number, around_match(line.data, pattern, _MATCH_BYTES).decode(errors="replace").rstrip()))
     if len(found) > _MATCHES:
         subject.warn(f"only the first {_MATCHES} matching lines are listed")
     return found[:_MATCHES]
@@ -147,11 +154,7 @@ def compare_page(entry: str, job: str) -> Response:
     with suppress(InputError):
         logs = subject.logs()
     try:
-        sources = find_node(subject.found, run.node)
-        if sources.shares_with_others:
-            raise NothingMatchedError(
-                "all nodes of this glidein wrote into one file, so their lines cannot be told apart"
-            )
+        sources = find_comparable_node(subject.found, run.node)
         siblings = choose_siblings(subject.found, subject.glidein, run, index, subject.warn)
     except InputError as error:
         if wants_json():
