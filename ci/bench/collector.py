@@ -13,7 +13,7 @@ from pathlib import Path
 
 from baselines import decoded_blocks, pairs
 from harness import LOGS, measure, median_seconds, run_from_bytecode
-from inflation import NODE_RUNS, SHAPES, inflated_index
+from inflation import NODE_RUNS, SHAPES, YESTERDAY_0001, inflated_index
 from synthetic import NEEDLE, grow_tree
 
 NODE_LOGS = 10000
@@ -75,7 +75,8 @@ def queries(work: Path, shape: str) -> None:
         f"ls --host {node}",
         "ls --by entry",
         "ls --by cause",
-        "ls --by cause --since 24h",
+        f"ls --by entry --since {YESTERDAY_0001}",
+        f"ls --by cause --since {YESTERDAY_0001}",
         "ls --by cause --outcome failed",
         "hosts",
         f"hosts show {node} --site HPC2",
@@ -89,7 +90,7 @@ def queries(work: Path, shape: str) -> None:
     print(f"with {NODE_RUNS:,} node runs ({shape}) in an index of {db.stat().st_size / 1e6:.0f} MB:")
     print(f"  {measure(LOGS, 'hosts', env=env).output.decode().splitlines()[0]}")
     for name, seconds in times.items():
-        print(f"  {name:30} {seconds:.3f} s  {seconds / next(iter(times.values())):.2f} times the baseline")
+        print(f"  {name:40} {seconds:.3f} s  {seconds / next(iter(times.values())):.2f} times the baseline")
 
 
 def main() -> None:

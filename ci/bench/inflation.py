@@ -1,6 +1,7 @@
 """Fills an index to a size that no test tree has, with copies of its rows as glideins whose logs have been removed."""
 
 import shutil
+import time
 from pathlib import Path
 
 from factory_collector.index.daily import sum_up_stale_days
@@ -14,6 +15,8 @@ SHAPES = {
     "500 entries, glideins of one node": ("node_count = 1", "{entry} || '_' || ({copy} % 50)"),
 }
 _DAYS = 30
+# Whole days are summed in advance, so this is the costliest start that "the last 24 hours" can have.
+YESTERDAY_0001 = time.strftime("%Y-%m-%dT00:01", time.gmtime(time.time() - 86400))
 
 
 def inflated_index(original: Path, shape: str) -> Path:

@@ -20,7 +20,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from harness import LOGS, measure, run_from_bytecode
-from inflation import SHAPES, inflated_index
+from inflation import SHAPES, YESTERDAY_0001, inflated_index
 from synthetic import START, Node, grow_tree, write_job
 
 ROUNDS, CLIENTS = 40, 20
@@ -74,6 +74,7 @@ def pages(get: Get) -> dict[str, Callable[[], str]]:
         return lambda: form.format(*rng.choice(choices))
 
     fixed = ("/", "/?since=24h", "/?since=all", "/glideins?outcome=failed", "/hosts", "/hosts?state=good", "/metrics")
+    fixed += (f"/?since={YESTERDAY_0001}",)
     return {path: (lambda path=path: path) for path in fixed} | {
         "/glideins, any of 100 pages": lambda: f"/glideins?page={rng.randint(1, 100)}",
         "/glideins of an entry": about(runs, "/glideins?entry={1}&trouble=1"),

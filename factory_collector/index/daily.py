@@ -6,13 +6,22 @@ from factory_collector.index.filters import Condition, Filters
 from factory_collector.index.rows import TROUBLE_TAG
 
 _IN_TROUBLE = f"instr(tags, ',{TROUBLE_TAG},') AND NOT healthy"
+_SUMS = """count(*) AS glideins, count(worst_nodes) AS in_trouble, sum(node_count) AS nodes,
+           CAST(total(wasted_seconds) AS INTEGER) AS wasted_seconds, max(glideins.time) AS last"""
 
 
 def _of_glideins(condition: str, step: int = DAY) -> str:
-    return f"""SELECT entry, outcomes, findings, coalesce(state, '') AS state, time - time % {step} AS time,
-                      count(*) AS glideins, count(worst_nodes) AS in_trouble, sum(node_count) AS nodes,
-                      CAST(total(wasted_seconds) AS INTEGER) AS wasted_seconds, max(glideins.time) AS last
+    return f"""SELECT entry, outcomes, findings, coalesce(state, '') AS state, time - time % {step} AS time, {_SUMS}
                FROM glideins WHERE {condition} GROUP BY +entry, 2, 3, 4, 5"""
+
+
+def _of_part_of_a_day(filters: Filters) -> Condition:
+    (condition, values), day = filters.for_glideins(), (filters.since or 0) // DAY * DAY
+    query = f"""SELECT entry, outcomes, findings, coalesce(state, '') AS state, {day} AS time, {_SUMS}
+                FROM glideins INDEXED BY glideins_by_day
+                WHERE glideins.time - glideins.time % {DAY} = {day} AND {condition}
+                GROUP BY entry, outcomes, findings, glideins.state"""
+    return query, values
 
 
 def _of_causes(condition: str) -> str:
@@ -41,8 +50,10 @@ def sum_up_stale_days(connection: Connection) -> None:
 def glidein_sums(filters: Filters, step: int = DAY) -> list[Condition]:
     """Return queries whose rows together sum up the chosen glideins, per ``step`` seconds."""
     days, rest = _split(filters) if step % DAY == 0 else (None, [filters])
-    counted = [(_of_glideins(condition, step), values) for condition, values in map(Filters.for_glideins, rest)]
-    return _stored("daily_glideins", days) + counted
+    if days is None:
+        condition, values = filters.for_glideins()
+        return [(_of_glideins(condition, step), values)]
+    return _stored("daily_glideins", days) + list(map(_of_part_of_a_day, rest))
 
 
 def cause_sums(filters: Filters) -> list[Condition]:
@@ -66,11 +77,14 @@ def _stored(table: str, days: Filters | None, also: Condition = ("1", [])) -> li
 
 
 def _split(filters: Filters, *, knows_nodes: bool = False) -> tuple[Filters | None, list[Filters]]:
-    """Return the whole days that the stored sums can answer for, and the rest."""
+    """Return the whole days that the stored sums can answer for, and the parts of a day at their ends.
+
+    Where the sums are of no use, there are no days, and the rest is all.
+    """
     first = None if filters.since is None else filters.since + -filters.since % DAY
     end = None if filters.until is None else filters.until - filters.until % DAY
-    no_whole_day = first is not None and end is not None and first >= end
-    if no_whole_day or (filters.chooses_nodes and not knows_nodes) or filters.frontends or filters.states:
+    within_a_day = first is not None and end is not None and first > end
+    if within_a_day or (filters.chooses_nodes and not knows_nodes) or filters.frontends or filters.states:
         return None, [filters]
     rest = [filters._replace(until=first)] if first != filters.since else []
     rest += [filters._replace(since=end)] if end != filters.until else []

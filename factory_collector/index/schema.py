@@ -45,6 +45,9 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         """CREATE INDEX glideins_in_trouble ON glideins (time, cluster, entry, job, frontend, state, tags)
            WHERE worst_nodes IS NOT NULL""",
         "CREATE INDEX glideins_by_entry ON glideins (entry, time)",
+        # In the order of the daily sums, so that a part of a day is summed without sorting.
+        """CREATE INDEX glideins_by_day ON glideins
+           (time - time % 86400, entry, outcomes, findings, state, time, node_count, wasted_seconds, worst_nodes)""",
         "CREATE INDEX glideins_with_logs ON glideins (directory_id) WHERE logs = 'present'",
         """CREATE INDEX glideins_to_search ON glideins (time, cluster, entry, job)
            WHERE logs = 'present' OR kept IS NOT NULL""",

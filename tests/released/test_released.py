@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from factory_collector.index.database import open_index
 from tests.collector.written import stdout, write_job
 from tests.helpers import by_node, logs, show
 
@@ -38,6 +39,14 @@ def test_the_index_opens_and_takes_more(release, tmp_path, monkeypatch):
     sums = json.loads(logs("ls", "--by", "entry", "--entry", "HPC", "--json").stdout)
     assert [(each["glideins"], each["outcomes"]) for each in sums] == [(4, {"failed": 3, "ok": 6})]
     check_hosts()
+
+
+def test_the_index_migrates_to_the_very_tables_of_a_new_one(release, tmp_path):
+    """So this fails if a released step of the schema is edited."""
+    (tmp_path / "old").write_bytes(gzip.decompress((release / "index.sqlite.gz").read_bytes()))
+    with open_index(tmp_path / "old") as old, open_index(tmp_path / "new", create=True) as new:
+        old_schema, new_schema = (dict(each.execute("SELECT name, sql FROM sqlite_master")) for each in (old, new))
+    assert old_schema == new_schema
 
 
 def test_an_export_of_the_hosts_is_imported(release):
