@@ -136,9 +136,18 @@ gl_keep_file() {
         gl_source=$gl_open
     fi
     [[ -f $gl_source && ! $gl_source -ef $gl_twin ]] || return 0
-    [[ $gl_source == "$1" ]] && ln -fPT -- "$1" "$gl_twin" && return
+    [[ $gl_source == "$1" ]] && gl_keep_link "$1" "$gl_twin" && return
     [[ $gl_keep_round == later && $gl_twin -nt $gl_source ]] && return
     gl_keep_output "$gl_twin" head -c $((gl_stream_bytes + 1000000)) -- "$gl_source"
+}
+
+# Replaces the file $2 by a link to $1. Before coreutils 8.27, ln -f would remove it even where no link can be made.
+gl_keep_link() {
+    local gl_temporary=$gl_kept/$gl_start_dir_prefix${2##*/}.link$BASHPID
+    ln -PT -- "$1" "$gl_temporary" || return
+    mv -fT -- "$gl_temporary" "$2" && return
+    rm -f -- "$gl_temporary"
+    return 1
 }
 
 # Replaces the file $1 by what a command prints, unless that fails.

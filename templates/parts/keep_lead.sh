@@ -71,7 +71,10 @@ gl_close_kept() {
         [[ -f $gl_file && ! -L $gl_file ]] || continue
         [[ $gl_file -ef $gl_kept/${gl_file#"$gl_sandbox"/} ]] || gl_files+=("$gl_file")
     done
-    gl_in_batches ln -fP -t "$gl_kept/$gl_nodes_folder"
+    # Only where links work: before coreutils 8.27, ln -f removes the copy that it then fails to replace.
+    if [[ $gl_launch_file -ef $gl_kept/${gl_launch_file#"$gl_sandbox"/} ]]; then
+        gl_in_batches ln -fP -t "$gl_kept/$gl_nodes_folder"
+    fi
     # These logs are about to return. A day covers a transfer that fails, and spares the account's quota.
     if [[ -f $gl_sandbox/$gl_job_stdout ]] && gl_ended_in_due_course; then
         gl_append_record "$gl_kept/$gl_kept_marker" keep_seconds=86400
@@ -84,13 +87,15 @@ gl_ended_in_due_course() {
 
 # Each job's own marker says how long it is kept, so profiles can share a keep folder.
 gl_clean_keep_folder() {
-    local gl_old gl_time gl_oldest gl_files
+    local gl_old gl_time gl_oldest gl_files gl_present gl_until=''
+    # This node's clock may be ahead. A new file has the time of the file server.
+    gl_present=$(stat -c %Y -- "$gl_kept/$gl_kept_marker") && ((gl_present < gl_now)) || gl_present=$gl_now
     for gl_old in "$gl_keep_root/$gl_kept_prefix"*; do
         [[ $gl_old != "$gl_kept" && -f $gl_old/$gl_kept_marker && ! -L $gl_old/$gl_nodes_folder ]] || continue
         gl_is_own_folder "$gl_old" || continue
         gl_read_record "$gl_old/$gl_kept_marker" || continue
         [[ ${gl_field[format]} == "$gl_record_format" && ${gl_field[keep_seconds]} =~ ^[1-9][0-9]*$ ]] || continue
-        gl_oldest=$((gl_now - gl_field[keep_seconds]))
+        gl_oldest=$((gl_present - gl_field[keep_seconds]))
         ((gl_field[alive] < gl_oldest)) || continue
         gl_files=("$gl_old"/{"$gl_job_stdout","$gl_job_stderr","$gl_start_dir_prefix"*}
             "$gl_old/$gl_nodes_folder"/{"$gl_stdout_prefix","$gl_stderr_prefix","$gl_daemon_logs_prefix"}*
@@ -99,15 +104,18 @@ gl_clean_keep_folder() {
         for gl_time in $(gl_in_batches stat -c %Y); do
             ((gl_time < gl_oldest)) || continue 2
         done
-        gl_in_batches rm -f
+        # This job's own logs wait for the keeper, so a backlog is left to the next jobs.
+        ((SECONDS < ${gl_until:=$((SECONDS + 3))})) || break
+        gl_in_batches rm -f || continue
         rm -fd -- "$gl_old/$gl_nodes_folder" "$gl_old/$gl_kept_marker" "$gl_old"
     done
 }
 
 # Runs a command on gl_files. Those of a thousand nodes do not fit on one command line.
 gl_in_batches() {
-    local gl_index
+    local gl_index gl_status=0
     for ((gl_index = 0; gl_index < ${#gl_files[@]}; gl_index += 400)); do
-        "$@" -- "${gl_files[@]:gl_index:400}"
+        "$@" -- "${gl_files[@]:gl_index:400}" || gl_status=1
     done
+    return "$gl_status"
 }

@@ -207,3 +207,54 @@ def test_it_cleans_only_its_own_expired_jobs(sandbox):
     assert whole == {"young", "other-profile", "another-name", "unmarked", "running", "link"}
     assert not (keep / "glidein.expired").exists()
     assert os.listdir(keep / "glidein.annotated") == ["notes"]
+
+
+# Before coreutils 8.27, ln -f removed its target first, and then found that it could make no link.
+OLD_LN = """
+if [[ $1 == -fPT ]]; then
+    rm -f -- "$4"
+elif [[ $1$2 == -fP-t ]]; then
+    for file in "${@:5}"; do rm -f -- "$3/${file##*/}"; done
+fi
+PATH=${PATH#*:} exec ln "$@"
+"""
+
+
+def test_an_old_ln_costs_no_kept_log(sandbox, keep):
+    sandbox.tool("ln", OLD_LN)
+    head = sandbox.render(nodes=2, keep_folder=keep).start_shell(UNTIL_STOPPED.format(first="", handler=":"))
+    wait_until_kept(keep)
+    sandbox.wait_until_printed("ready", 2)
+    head.send_signal(signal.SIGTERM)
+    head.wait(timeout=60)
+    assert [kept(keep, f"_condor_stdout.{node}").read_text() for node in NODES] == ["ready\nafter the signal\n"] * 2
+
+
+def test_a_backlog_of_cleaning_is_left_to_later_jobs(sandbox, keep):
+    keep.mkdir(0o700)
+    for number in range(20):
+        earlier_job(keep / f"glidein.old{number}", 8)
+    sandbox.tool("rm", '[[ $* == *glidein.old* ]] && sleep 0.25; PATH=${PATH#*:} exec rm "$@"')
+    assert sandbox.render(nodes=1, keep_folder=keep).run_shell("sleep 12") == 0
+    assert 10 < len(list(keep.glob("glidein.old*"))) < 20
+
+
+def test_a_clock_that_is_ahead_expires_nothing(sandbox):
+    (keep := sandbox.root / "keep").mkdir(0o700)
+    recent, expired = earlier_job(keep / "glidein.recent", 1), earlier_job(keep / "glidein.expired", 8)
+    script, clock = sandbox.render(nodes=1, keep_folder=keep).script, "printf -v gl_now '%(%s)T' -1"
+    assert clock in script.read_text()
+    script.write_text(script.read_text().replace(clock, f"{clock}; gl_now=$((gl_now + {8 * DAY}))"))
+    assert sandbox.run_shell("sleep 1") == 0
+    assert (recent.exists(), expired.exists()) == (True, False)
+
+
+def test_a_failed_cleaning_is_tried_again(sandbox):
+    (keep := sandbox.root / "keep").mkdir(0o700)
+    old = earlier_job(keep / "glidein.old", 8)
+    rm = sandbox.tool("rm", '[[ $* == *record.n1* ]] && exit 1; PATH=${PATH#*:} exec rm "$@"')
+    sandbox.render(nodes=1, keep_folder=keep).run_shell("true")
+    assert old.exists()
+    rm.unlink()
+    sandbox.run_shell("true")
+    assert not old.exists()
