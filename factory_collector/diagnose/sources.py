@@ -12,6 +12,7 @@ from factory_collector.parse.job_stream import JobStream, copied_bytes, parse_jo
 from factory_collector.parse.records import Record, parse_record
 from factory_collector.parse.text import Text
 from glidein_plugin import names
+from glidein_plugin.hostlist import short_name
 
 
 class Source(NamedTuple):
@@ -127,8 +128,12 @@ def gather_sources(files: JobFiles, only: str | None = None) -> JobSources:
 
 
 def _add_tagged_nodes(job: JobSources) -> None:
+    skipped = {short_name(host) for each in job.launches.values() for host in (each.text("skipped") or "").split()}
     for path, stream in job.streams.items():
         for node, record in stream.records.items():
+            # A skipped host that cannot see the sandbox complains of that, and is still no run.
+            if short_name(node) in skipped and not record.text("started"):
+                continue
             known = job.nodes.setdefault(node, NodeSources(node))
             known.record = record
             if not known.record_file and record.text("started"):

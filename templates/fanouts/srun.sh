@@ -15,10 +15,11 @@ gl_fan_out() {
 }
 
 # --no-kill, --wait and --kill-on-bad-exit keep the other nodes running when one dies, ends or fails.
+# Of two --exclude options, srun takes the last.
 gl_srun() {
     local IFS=,
     srun --nodes="${#gl_hosts[@]}" --ntasks="${#gl_hosts[@]}" --ntasks-per-node=1 --cpu-bind=none --export=ALL \
-        --no-kill --wait=0 --kill-on-bad-exit=0 ${gl_skipped[0]:+"--exclude=${gl_skipped[*]}"} "$@" \
+        --no-kill --wait=0 --kill-on-bad-exit=0 "$@" ${gl_skipped[0]:+"--exclude=${gl_skipped[*]}"} \
         "${gl_node_command[@]}"
 }
 

@@ -4,7 +4,7 @@ declare -A gl_of
 gl_runs=()
 
 gl_scan_runs() {
-    local gl_file gl_each gl_key gl_line
+    local gl_file gl_each gl_key gl_line gl_said
     [[ -z $gl_skipping ]] || gl_read_marks
     for gl_file in "$gl_folder/$gl_record_prefix"*; do
         gl_each=${gl_file##*/"$gl_record_prefix"}
@@ -18,7 +18,10 @@ gl_scan_runs() {
     [[ -s $gl_messages_file ]] || return 0
     while IFS= read -r gl_line; do
         if [[ $gl_line =~ ^"$gl_tag record "([A-Za-z0-9_.-]+)" "([a-z_]+)=(.*)$ ]]; then
-            gl_learn "${BASH_REMATCH[@]:1}"
+            gl_said=("${BASH_REMATCH[@]:1}")
+            # A listed host that cannot see the sandbox complains of that, and is still no run.
+            [[ -n $gl_skipping && ${gl_said[1]} == cause ]] && gl_is_listed "${gl_said[0]}" && continue
+            gl_learn "${gl_said[@]}"
         fi
     done < <(grep -a "^$gl_tag record " "$gl_messages_file")
 } 2>/dev/null

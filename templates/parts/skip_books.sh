@@ -17,9 +17,6 @@ gl_begin_skipping() {
     gl_divide_hosts
     if gl_all_are_skipped; then
         gl_skip_none "every host is in skip_hosts"
-    elif [[ $gl_skip_state == ignored && $gl_site_fanout == srun ]]; then
-        # Tasks that are listed by Slurm's name have left already, and stay skipped.
-        gl_warn "$gl_none_started; running on $gl_node although it is listed"
     elif [[ $gl_skip_state == ignored ]]; then
         gl_skip_none "$gl_none_started"
     fi

@@ -1,14 +1,12 @@
-# Where the site has fanned out, a task on a listed host decides alone. It leaves only once another is sure to run.
+# Where the site has fanned out, a task on a listed host decides alone. It gives up its run only once another is sure to.
 
 gl_leave_if_skipped() {
     gl_is_listed "$gl_host" "$gl_alias" || return 0
     gl_list_task_hosts
     if [[ $gl_expected_runs != 1 ]] && ! gl_all_hosts_are_listed; then
-        gl_leave_mark ".$gl_slot.$$" "hosts=${gl_hosts[*]}" "runs=$gl_expected_runs"
-        # Only a step's list names just the hosts that have a task.
-        [[ $gl_site_fanout == srun && -n ${SLURM_STEP_NODELIST-} ]] && gl_is_listed "$gl_alias" && exit 0
         gl_was_skipped_already && exit 0
-        gl_await_unlisted_task && exit 0
+        gl_leave_mark ".$gl_slot.$$" "hosts=${gl_hosts[*]}" "runs=$gl_expected_runs"
+        gl_await_unlisted_task && gl_sit_out
     fi
     gl_skip_state=ignored
 }
@@ -34,16 +32,13 @@ gl_all_hosts_are_listed() {
 # Listed tasks hold back from the launch record, so whoever claims it runs. If all tasks turn out to be listed, or
 # none claims it in time, one of them does. Fails then, and wherever there can be no record to tell.
 gl_await_unlisted_task() {
-    local gl_marks
     [[ -d $gl_folder && -w $gl_folder ]] || return 1
     while [[ -z $gl_stop_reason ]]; do
         if gl_read_record "$gl_launch_file" && [[ -n ${gl_field[expected]+set} ]]; then
             [[ ${gl_field[skip_hosts]} != ignored ]]
             return
         fi
-        gl_marks=("$gl_mark_prefix"*)
-        if ((gl_now - gl_launched >= gl_start_seconds)) ||
-            ((gl_expected_runs > 0 && ${#gl_marks[@]} >= gl_expected_runs)); then
+        if ((gl_now - gl_launched >= gl_start_seconds)) || gl_all_tasks_left_marks; then
             gl_claim "$gl_launch_file" && gl_leads=1 && return 1
             # On a full disk the record stays empty.
             ((gl_now - gl_launched < 2 * gl_start_seconds)) || return 1
@@ -51,6 +46,24 @@ gl_await_unlisted_task() {
         gl_nap_since "$gl_launched" 1
     done
     return 0
+}
+
+# pbsdsh starts a task for each slot, and tells us only the number of hosts.
+gl_all_tasks_left_marks() {
+    local gl_marks=("$gl_mark_prefix"*)
+    [[ $gl_site_fanout != pbsdsh ]] && ((gl_expected_runs > 0 && ${#gl_marks[@]} >= gl_expected_runs))
+}
+
+# Stays as long as the launch. Once a task has ended, srun --wait kills the others, and TACC's launcher hands this
+# host the line of a slower one.
+gl_sit_out() {
+    local gl_alive=$gl_now
+    while [[ -z $gl_stop_reason ]]; do
+        gl_read_record "$gl_launch_file" && gl_alive=${gl_field[alive]}
+        [[ -z ${gl_field[ended]} ]] && ((gl_now - gl_alive < gl_silence_seconds)) || break
+        gl_nap_since "$gl_launched" 5
+    done
+    exit 0
 }
 
 # For the task that stands by, with the silent leader's record in gl_field. Always succeeds.

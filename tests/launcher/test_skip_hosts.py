@@ -120,6 +120,12 @@ def test_nor_is_a_host_outside_any_allocation(site):
     assert "skipping none" in site.job_err
 
 
+def test_the_profiles_own_exclusion_does_not_undo_it(site):
+    site.render("slurm", skip_hosts="nid001", srun_options="--exclude=nid900").run("--", "true", env=ALLOCATION)
+    given = (site.root / "srun-arguments").read_text().splitlines()
+    assert [word for word in given if word.startswith("--exclude")][-1] == "--exclude=nid001"
+
+
 def test_srun_is_told_and_a_listed_head_only_leads(site):
     assert site.render("slurm", skip_hosts="nid[001,003]", **NO_WAIT).run("--", "true", env=ALLOCATION) == 0
     assert {"--exclude=nid001,nid003", "--nodes=1", "--ntasks=1"} <= set(
@@ -177,7 +183,7 @@ def test_a_skipped_node_that_does_not_know_its_alias_is_not_missing(site):
     assert_ran(site, "cn1", "cn2")
 
 
-def test_under_the_sites_srun_every_task_of_a_listed_host_leaves(site):
+def test_under_the_sites_srun_no_task_of_a_listed_host_runs(site):
     site.render("nersc", skip_hosts="nid001", **NO_WAIT)
     _, finish = start_tasks(site, ["nid001", "nid001", "nid002", "nid003"], "true")
     assert finish() == [0, 0, 0, 0]
@@ -202,10 +208,22 @@ def codes(*tasks):
     return [task.wait(timeout=60) for task in tasks]
 
 
-def test_a_task_that_knows_its_step_waits_for_no_other(site):
+def test_a_listed_task_stays_while_the_others_run(site):
     site.render("nersc", skip_hosts="nid001", **NO_WAIT)
-    assert codes(slurm_task(site, "cn1", "nid001")) == codes(slurm_task(site, "cn2", "nid002")) == [0]
-    assert_ran(site, "cn2", "nid001", expected="nid002")
+    payload = f"echo ready; until [[ -e '{site.root}/go' ]]; do sleep 0.1; done"
+    tasks, finish = start_tasks(site, ["nid001", "nid002", "nid003"], payload)
+    site.wait_until_printed("ready", 2)
+    time.sleep(2)
+    assert tasks[0].poll() is None
+    (site.root / "go").touch()
+    assert finish() == [0, 0, 0]
+    assert_ran(site, "nid002 nid003", "nid001")
+
+
+def test_under_the_sites_srun_it_runs_if_the_other_host_is_dead(site):
+    site.render("nersc", skip_hosts="nid001", start_seconds=2)
+    assert codes(slurm_task(site, "nid001", "nid001")) == [0]
+    assert by_node(show(site.path)) == {"nid001": "ok", "nid002": "missing"}
 
 
 @pytest.mark.parametrize(
@@ -214,7 +232,7 @@ def test_a_task_that_knows_its_step_waits_for_no_other(site):
         ("cn1", "cn2", "nid001", "nid002"),
         ("nid[001-002]", "cn1 cn2", "", "nid001 nid002"),
         ("cn[1-2]", "cn1 cn2", "", "nid001 nid002"),
-        ("nid001 cn2", "cn2", "nid001", "nid002"),
+        ("nid001 cn2", "cn1 cn2", "", "nid001 nid002"),
     ],
 )
 def test_whichever_names_are_listed_some_task_runs(site, listed, nodes, skipped, expected):
@@ -223,7 +241,7 @@ def test_whichever_names_are_listed_some_task_runs(site, listed, nodes, skipped,
     assert_ran(site, nodes, skipped, expected)
 
 
-def test_a_task_that_cannot_know_the_allocation_leaves_once_another_has_started(site):
+def test_a_task_that_cannot_know_the_allocation_gives_way_once_another_has_started(site):
     first = rank(site.render("mpiexec", skip_hosts="cn1", **NO_WAIT), "cn1")
     time.sleep(1)
     assert first.poll() is None
@@ -249,7 +267,7 @@ def test_a_listed_task_is_not_waited_for_and_starts_no_launch_when_it_comes(site
     assert codes(rank(site, "cn2", SLURM_NODELIST="cn[1-2]")) == [0]
     assert_ran(site, "cn2", "cn1")
     assert codes(rank(site, "cn1", SLURM_NODELIST="cn[1-2]")) == [0]
-    assert (site.launch["skipped"], by_node(show(site.path))) == ("cn1", {"cn2": "ok"})
+    assert_ran(site, "cn2", "cn1")
 
 
 def test_a_host_that_is_listed_by_both_names_counts_once(site):
@@ -276,3 +294,13 @@ def test_a_listed_first_host_of_pbs_passes_on_the_allocation(site):
     wait_for(lambda: list(site.path.glob("glidein_node.*")), "the first task")
     assert codes(first, start_task(site, "cn2", PBS_JOBID="9", PBS_TASKNUM="3")) == [0, 0]
     assert_ran(site, "cn2", "cn1")
+
+
+def test_two_tasks_of_pbsdsh_on_a_listed_host_are_not_taken_for_all_of_two_hosts(site):
+    site.render("pbspro", skip_hosts="cn1", **NO_WAIT)
+    (site.root / "hosts").write_text("cn1\ncn1\ncn2\ncn2\n")
+    first_host = {"PBS_JOBID": "9", "PBS_NODEFILE": str(site.root / "hosts")}
+    tasks = [start_task(site, "cn1", PBS_TASKNUM=number, **first_host) for number in "23"]
+    wait_for(lambda: len(list(site.path.glob("glidein_node.*"))) == 2, "the first tasks")
+    assert codes(*tasks, start_task(site, "cn2", PBS_JOBID="9", PBS_TASKNUM="4")) == [0, 0, 0]
+    assert by_node(show(site.path)) == {"cn2": "ok"}
