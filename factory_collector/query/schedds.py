@@ -1,7 +1,11 @@
 """Run as a program, it prints a line of JSON for each glidein in this machine's schedds, and for each problem."""
 
 import json
+import shutil
 import socket
+import subprocess
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 _GLIDEINS = 'GlideinEntryName =!= undefined || regexp("/entry_[^/]*/job[.][0-9]+[.][0-9]+[.]out$", Out)'
@@ -9,22 +13,70 @@ _GLIDEINS = 'GlideinEntryName =!= undefined || regexp("/entry_[^/]*/job[.][0-9]+
 _CONSTRAINT = f"({_GLIDEINS}) && member(JobStatus, {{1, 2, 5, 6, 7}}) && SubmitterGlobalJobId =?= undefined"
 _TEXTS = ("Out", "Iwd", "GlideinEntryName", "GlideinClient", "HoldReason")
 _NUMBERS = ("ClusterId", "ProcId", "JobStatus", "QDate", "EnteredCurrentStatus")
+_KEYS = [*_TEXTS, *_NUMBERS]
+_Errors = tuple[type[Exception], ...]
 
 
 def _say(item: object) -> None:
     print(json.dumps(item), flush=True)
 
 
-def _schedds(htcondor: Any) -> dict[str, Any]:
-    """A factory runs several. Its collector may also know those of other machines, whose logs are not here."""
-    here = {str(htcondor.param.get("FULL_HOSTNAME", "")).lower(), socket.gethostname().lower()}
+def _reason(error: Exception) -> str:
+    return str(error).strip().rstrip(".")
+
+
+def _on_this_machine(located: Iterable[Any], full_name: str) -> dict[str, Any]:
+    """A factory runs several schedds. Its collector may also know those of other machines, whose logs are not here."""
+    here = {full_name.lower(), socket.gethostname().lower()}
+    return {ad["Name"]: ad for ad in located if str(ad.get("Machine", "")).lower() in here} or {"": None}
+
+
+def _ask_each(schedds: dict[str, Any], query: Callable[[str, Any], Iterable[Any]], errors: _Errors) -> list[str]:
+    """Print the jobs, and return the problems."""
+    problems = []
+    for name, location in schedds.items():
+        try:
+            ads = query(name, location)
+        except errors as error:
+            who = f"schedd {name} does not answer" if name else "no schedd answers"
+            problems.append(f"{who} ({_reason(error)})")
+            continue
+        for ad in ads:
+            values = {key: ad.get(key) for key in _KEYS}
+            _say({key: value for key, value in values.items() if type(value) is (str if key in _TEXTS else int)})
+    return problems
+
+
+def _ask_through_bindings(htcondor: Any, full_name: str) -> list[str]:
+    errors = (htcondor.HTCondorException, OSError, RuntimeError)
     try:
         located = htcondor.Collector().query(
             htcondor.AdType.Schedd, projection=["Name", "Machine", "MyAddress", "MyType", "CondorVersion"]
         )
-    except (htcondor.HTCondorException, OSError, RuntimeError):
-        located = []
-    return {ad["Name"]: ad for ad in located if str(ad.get("Machine", "")).lower() in here} or {"": None}
+    except errors as error:
+        located, said = [], [f"the collector does not name the schedds ({_reason(error)})"]
+    else:
+        said = []
+    schedds = _on_this_machine(located, full_name)
+    problems = _ask_each(schedds, lambda _, location: htcondor.Schedd(location).query(_CONSTRAINT, _KEYS), errors)
+    return problems or said
+
+
+def _ask_through_commands(full_name: str) -> list[str]:
+    def ads(*command: str) -> list[Any]:
+        ended = subprocess.run([*command, "-json"], capture_output=True, text=True, errors="replace", timeout=30)
+        if ended.returncode:
+            raise OSError(f"{command[0]}: {' '.join(ended.stderr.split())[:300]}")
+        return list(json.loads(ended.stdout.strip() or "[]"))
+
+    def jobs(name: str, _: object) -> list[Any]:
+        chosen = ["-name", name] if name else []
+        return ads("condor_q", *chosen, "-allusers", "-constraint", _CONSTRAINT, "-attributes", ",".join(_KEYS))
+
+    errors, located = (OSError, ValueError, subprocess.TimeoutExpired), []
+    with suppress(*errors):
+        located = ads("condor_status", "-schedd", "-attributes", "Name,Machine")
+    return _ask_each(_on_this_machine(located, full_name), jobs, errors)
 
 
 def _main() -> None:
@@ -33,16 +85,13 @@ def _main() -> None:
     except ImportError as error:
         _say(f"no schedd can be asked ({error})")
         return
-    for name, location in _schedds(htcondor2).items():
-        try:
-            ads = htcondor2.Schedd(location).query(_CONSTRAINT, [*_TEXTS, *_NUMBERS])
-        except (htcondor2.HTCondorException, OSError, RuntimeError) as error:
-            who = f"schedd {name} does not answer" if name else "no schedd answers"
-            _say(f"{who} ({str(error).strip().rstrip('.')})")
-            continue
-        for ad in ads:
-            values = {key: ad.get(key) for key in (*_TEXTS, *_NUMBERS)}
-            _say({key: value for key, value in values.items() if type(value) is (str if key in _TEXTS else int)})
+    full_name = str(htcondor2.param.get("FULL_HOSTNAME", ""))
+    problems = _ask_through_bindings(htcondor2, full_name)
+    # Recent bindings refuse the FS authentication of older daemons. The machine's own commands are as old as those.
+    if problems and shutil.which("condor_q"):
+        problems = _ask_through_commands(full_name)
+    for problem in problems:
+        _say(problem)
 
 
 if __name__ == "__main__":
