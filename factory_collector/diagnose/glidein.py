@@ -62,7 +62,9 @@ def diagnose_job(
         record = job.launches.get(launch_id, Record())
         launch = _launch(record, members, _reports(job, launch_id, members, is_last), history if is_last else None)
         if pulled and is_last:
-            launch = replace(launch, pulled_job=State(history.state) if history else State.RUNNING)
+            launch = replace(launch, job_state=State(history.state) if history else State.RUNNING)
+        elif is_last and files.folder == names.NODES_FOLDER and launch.is_live(int(time.time())):
+            launch = replace(launch, job_state=State.RUNNING)
         siblings = Siblings.of(members, launch.reports)
         its_runs = [node_run(node, launch, siblings, attempt) for node in members]
         its_runs += missing_runs(job, launch_id, launch, members if launch_id else nodes, attempt)

@@ -33,13 +33,17 @@ class Launch:
     last_seen: int | None = None
     first_stop: int | None = None
     removal: Evidence | None = None
-    # Where the job stands, if its logs were pulled.
-    pulled_job: State | None = None
+    # Where the job stands, if its logs were pulled or are read in the sandbox.
+    job_state: State | None = None
 
     @property
     def was_ended(self) -> bool:
         """By a removal, a cancellation or preemption, which may come as a bare KILL."""
         return bool(self.removal or self.reports.of_job(Event.CANCELLED))
+
+    def is_live(self, now: int) -> bool:
+        heartbeat, alive = self.record.number("heartbeat") or 30, self.record.number("alive") or 0
+        return not self.record.text("ended") and now - max(alive, self.last_seen or 0) <= 3 * heartbeat
 
 
 @dataclass(frozen=True)
@@ -213,10 +217,10 @@ def _fell_silent(node: NodeFacts, launch: Launch) -> Verdict:
     if launch.removal and (not alive or not _long_before(alive, launch)):
         return Verdict(Outcome.KILLED, "the job was removed", (launch.removal, last))
     heartbeat = node.cite_record("alive") if node.record.text("alive") else None
-    if launch.pulled_job and (not alive or not _long_before(alive, launch)):
-        if launch.pulled_job in (State.QUEUED, State.RUNNING):
+    if launch.job_state and (not alive or not _long_before(alive, launch)):
+        if launch.job_state in (State.QUEUED, State.RUNNING):
             return Verdict(Outcome.RUNNING, None, (heartbeat,))
-        if launch.pulled_job == State.HELD:
+        if launch.job_state == State.HELD:
             return Verdict(Outcome.KILLED, "the job is held", (heartbeat, last))
         return Verdict(None, "it had not ended when it was pulled", (heartbeat,))
     return Verdict(Outcome.LOST, "no end was recorded", (heartbeat, last), script=node.unfinished_script)

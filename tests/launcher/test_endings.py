@@ -98,7 +98,7 @@ def start_glidein(sandbox, *faults):
 
 
 def test_after_a_hard_kill_the_daemon_logs_and_a_valid_job_stdout_remain(sandbox):
-    head = start_glidein(sandbox.render(nodes=2, save_seconds=1), "all=hang")
+    head = start_glidein(sandbox.render(nodes=2, save_seconds=1, heartbeat_seconds=2), "all=hang")
     sandbox.wait_until_printed("Condor starting", 2)
     (logs_dir,) = sandbox.home.glob("*node001*/glide_*/log")
     (logs_dir / "StarterLog.slot9").symlink_to(sandbox.home / "credential.idtoken")
@@ -112,6 +112,7 @@ def test_after_a_hard_kill_the_daemon_logs_and_a_valid_job_stdout_remain(sandbox
 
     wait_for(saved, "a save")
     wait_for(lambda: "summary of" in sandbox.job_out, "an interim copy")
+    wait_for(lambda: set(by_node(show(sandbox.path)).values()) == {"running"}, "show to see the nodes run")
     frozen = freeze(head.pid)
     while "summary of" not in sandbox.job_out:  # It was being renewed.
         signal_all(frozen, signal.SIGCONT)
@@ -123,7 +124,7 @@ def test_after_a_hard_kill_the_daemon_logs_and_a_valid_job_stdout_remain(sandbox
     listed = logs("cat", sandbox.path, "node001", "startdhistory", code=1).stderr
     assert listed.endswith("its logs: stdout, stderr, master, startd, starter.slot1_1\n")
     assert sandbox.job_out.count("=== Condor starting") == 1
-    assert by_node(show(sandbox.path)) == {"node001": "lost", "node002": "lost"}
+    wait_for(lambda: by_node(show(sandbox.path)) == {"node001": "lost", "node002": "lost"}, "the heartbeats to age")
 
 
 def test_a_glidein_that_dies_alone_has_its_logs_saved_and_a_tidy_one_needs_no_copy(sandbox):
