@@ -59,8 +59,11 @@ def test_the_guide_shows_the_lines_that_entry_prints():
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            headings = re.findall("^#+ (.*)", target.read_text().lower(), re.M) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], (page, name, anchor)
 
 
 def imports(path):

@@ -99,7 +99,7 @@ def _client_class() -> "type[Client]":
     try:
         from factory_collector.ship.client import Client
     except ImportError as error:
-        hint = "install it with: pip install 'glidein-nodelogs[opensearch]'"
+        hint = "install it with: pip install opensearch-py"
         raise InputError(f"ship needs opensearch-py ({error}); {hint}") from error
     return Client
 

@@ -93,12 +93,12 @@ def _from_file(path: Path) -> Credentials:
         with path.open("rb") as file:
             mode, content = os.fstat(file.fileno()).st_mode, file.read(_FILE_BYTES + 1)
     except OSError as error:
-        raise InputError(f"cannot read the file that --credentials names: {error.strerror}") from None
+        raise InputError(f"cannot read the credentials file: {error.strerror}") from None
     if mode & stat.S_IROTH:
-        raise InputError("anyone can read the file that --credentials names; run 'chmod o-r' on it")
+        raise InputError("anyone can read the credentials file; run 'chmod o-r' on it")
     line = re.fullmatch(r"([^:\r\n\0]+):([^\r\n\0]+)[\r\n]*", os.fsdecode(content.removeprefix(codecs.BOM_UTF8)))
     if not line or len(content) > _FILE_BYTES:
-        raise InputError("the file that --credentials names must hold one line, USER:PASSWORD, in UTF-8")
+        raise InputError("the credentials file must hold one line, USER:PASSWORD, in UTF-8")
     return Credentials(line[1], line[2])
 
 

@@ -1,5 +1,6 @@
 """Listens, and refuses to do so beyond this machine without passwords."""
 
+import errno
 import gc
 import ipaddress
 import logging
@@ -30,7 +31,8 @@ def serve(settings: Settings, address: str, port: int, prefix: str, on_ready: Ca
     try:
         listener = socket.create_server((str(ip), port), family=socket.AF_INET6 if ip.version == 6 else socket.AF_INET)
     except OSError as error:
-        raise InputError(f"cannot listen on {ip} port {port}: {os.strerror(error.errno or 0)}") from error
+        hint = "; --port chooses another" if error.errno == errno.EADDRINUSE else ""
+        raise InputError(f"cannot listen on {ip} port {port}: {os.strerror(error.errno or 0)}{hint}") from error
     # A queue of requests is normal, and waitress would warn of each.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server = create_server(

@@ -130,7 +130,7 @@ def test_passwords_from_htpasswd(factory, tmp_path):
 
 
 def test_a_taken_port_is_named(server, factory):
-    assert "already in use" in logs("serve", "--port", server.url.rpartition(":")[2], *factory, code=2).stderr
+    assert "in use; --port" in logs("serve", "--port", server.url.rpartition(":")[2], *factory, code=2).stderr
 
 
 def test_a_costly_search_stops_and_says_that_it_is_partial(tmp_path):
