@@ -1,6 +1,6 @@
 """Sums per entry and day, so that a summary of months does not have to read every glidein."""
 
-from factory_collector.diagnose.model import DAY
+from factory_collector.diagnose.model import DAY, HOUR
 from factory_collector.index.database import Connection
 from factory_collector.index.filters import Condition, Filters
 from factory_collector.index.rows import TROUBLE_TAG
@@ -54,6 +54,18 @@ def glidein_sums(filters: Filters, step: int = DAY) -> list[Condition]:
         condition, values = filters.for_glideins()
         return [(_of_glideins(condition, step), values)]
     return _stored("daily_glideins", days) + list(map(_of_part_of_a_day, rest))
+
+
+def outcome_sums(filters: Filters, step: int) -> list[Condition]:
+    """Return queries whose rows count the glideins by time and outcomes. Those of all entries are kept by the hour."""
+    if filters != Filters(since=filters.since):
+        return glidein_sums(filters, step)
+    since = filters.since or 0
+    hour = since + -since % HOUR
+    return [
+        ("SELECT * FROM hourly_outcomes WHERE time >= ?", [hour]),
+        ("SELECT time, outcomes, 1 AS glideins FROM glideins WHERE time >= ? AND time < ?", [since, hour]),
+    ]
 
 
 def cause_sums(filters: Filters) -> list[Condition]:

@@ -88,6 +88,8 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             cause TEXT, nodes INTEGER, hosts TEXT, glideins INTEGER, wasted_seconds INTEGER, last INTEGER, job TEXT
         )""",
         "CREATE INDEX daily_causes_by_day ON daily_causes (time, entry)",
+        """CREATE INDEX daily_causes_by_cause ON daily_causes (outcome, failure_class, script, findings, cause_key,
+           entry, time, cause, nodes, hosts, glideins, wasted_seconds, last, job)""",
         "CREATE TABLE stale_days (entry TEXT, time INTEGER, PRIMARY KEY (entry, time)) WITHOUT ROWID",
         """CREATE TABLE hourly_outcomes (time INTEGER, outcomes TEXT, glideins INTEGER, PRIMARY KEY (time, outcomes))
            WITHOUT ROWID""",

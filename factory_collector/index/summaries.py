@@ -5,10 +5,9 @@ import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from factory_collector.diagnose.model import HOUR
-from factory_collector.index.daily import cause_sums, glidein_sums
+from factory_collector.index.daily import cause_sums, glidein_sums, outcome_sums
 from factory_collector.index.database import Connection
-from factory_collector.index.filters import Condition, Filters
+from factory_collector.index.filters import Filters
 from factory_collector.index.rows import split_tags
 
 
@@ -71,10 +70,7 @@ def summarise_entries(connection: Connection, filters: Filters) -> list[EntrySum
 def outcomes_over_time(connection: Connection, filters: Filters, step: int) -> dict[int, Counter[str]]:
     """Count the nodes by outcome for each stretch of ``step`` seconds in which a glidein ended."""
     counts: dict[int, Counter[str]] = defaultdict(Counter)
-    # Those of all entries are counted by the hour as they come.
-    by_hour = filters == Filters(since=filters.since) and (filters.since or 0) % HOUR == 0
-    hours: Condition = ("SELECT * FROM hourly_outcomes WHERE time >= ?", [filters.since or 0])
-    for source, values in [hours] if by_hour else glidein_sums(filters, step):
+    for source, values in outcome_sums(filters, step):
         query = f"SELECT time - time % {step}, outcomes, sum(glideins) FROM ({source}) GROUP BY 1, 2"
         for start, outcomes, glideins in connection.execute(query, values):
             _add(counts[start], outcomes, glideins)

@@ -47,9 +47,13 @@ def test_summaries_equal_a_plain_count_after_glideins_are_replaced(tmp_path, see
                 assert summary.outcomes == sum((each.count_outcomes() for each in its), Counter())
                 assert summary.wasted_seconds == sum(each.wasted_seconds or 0 for each in its)
                 assert summary.last == max(each.ended for each in its)
-            for series_filters in (filters, Filters()):
+            for series_filters in (filters, Filters(), Filters(since=since)):
                 series = outcomes_over_time(connection, series_filters, HOUR)
-                its = chosen if series_filters is filters else current.values()
+                its = (
+                    chosen
+                    if series_filters is filters
+                    else [each for each in current.values() if each.ended >= (series_filters.since or 0)]
+                )
                 assert {hour: counts.total() for hour, counts in series.items() if counts} == Counter(
                     each.ended - each.ended % HOUR for each in its for _ in each.nodes
                 )
