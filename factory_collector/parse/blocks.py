@@ -84,13 +84,15 @@ def _decode_sound_block(body: bytes, limit: int) -> bytearray | None:
     """The usual case in one step, and four times as fast: a small, whole block of one member."""
     try:
         packed = pybase64.b64decode(body)
-        # libdeflate allocates what the trailer claims, and would drop a second member in silence.
-        if not 0 < int.from_bytes(packed[-4:], "little") <= limit or packed.find(_GZIP_MAGIC, 1) >= 0:
+        # libdeflate allocates what the trailer claims.
+        if not 0 < (size := int.from_bytes(packed[-4:], "little")) <= limit:
             return None
         plain: bytearray = deflate.gzip_decompress(packed)
     except (binascii.Error, deflate.DeflateError, ValueError):
         return None
-    return plain if body.find(b"=", 0, -8) < 0 else None
+    # It drops a second member in silence. Then the trailer is that one's, and has another size, or the same twice.
+    is_all = len(plain) == size and packed[-4:] + _GZIP_MAGIC not in packed
+    return plain if is_all and body.find(b"=", 0, -8) < 0 else None
 
 
 def all_blocks_decoded(data: bytes) -> bytes | None:

@@ -49,3 +49,9 @@ def test_damage_in_the_middle_leaves_the_beginning():
 def test_a_block_that_expands_without_end_stops_at_the_limit():
     _, body = next(find_blocks([block("StartdLog", bytes(20 << 20))]))
     assert len(read_block(body, 3 << 20)) == 3 << 20
+
+
+@pytest.mark.parametrize("second", [b"one\n", b"two\n", b"a\n", b"a longer one\n", b""])
+def test_a_second_member_is_kept_whatever_its_size(second):
+    body = base64.encodebytes(gzip.compress(b"one\n") + gzip.compress(second))
+    assert b"".join(decode_block([body])) == b"one\n" + second
