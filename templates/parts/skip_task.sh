@@ -4,8 +4,11 @@ gl_leave_if_skipped() {
     gl_is_listed "$gl_host" "$gl_alias" || return 0
     gl_list_task_hosts
     if [[ $gl_expected_runs != 1 ]] && ! gl_all_hosts_are_listed; then
-        gl_was_skipped_already && exit 0
         gl_leave_mark ".$gl_slot.$$" "hosts=${gl_hosts[*]}" "runs=$gl_expected_runs"
+        if gl_was_skipped_already && ! gl_launch_begins_soon; then
+            rm -f -- "$gl_mark_prefix$gl_node.$gl_slot.$$"
+            exit 0
+        fi
         gl_await_unlisted_task && gl_sit_out
     fi
     gl_skip_state=ignored
@@ -19,6 +22,14 @@ gl_was_skipped_already() {
         [[ ${gl_name,,} == "${gl_node,,}" || ${gl_each,,} == "${gl_alias,,}" ]] && return 0
     done
     return 1
+}
+
+# It does if the job is being run again, and we are not merely late.
+gl_launch_begins_soon() {
+    while [[ ! -e $gl_launch_file && -z $gl_stop_reason ]] && ((gl_now - gl_launched < 10)); do
+        gl_nap_since "$gl_launched" 1
+    done
+    [[ -e $gl_launch_file ]]
 }
 
 gl_all_hosts_are_listed() {
@@ -57,11 +68,18 @@ gl_all_tasks_left_marks() {
 # Stays as long as the launch. Once a task has ended, srun --wait kills the others, and TACC's launcher hands this
 # host the line of a slower one.
 gl_sit_out() {
-    local gl_alive=$gl_now
-    while [[ -z $gl_stop_reason ]]; do
+    local gl_alive=$gl_now gl_give_up_at=''
+    while :; do
         gl_read_record "$gl_launch_file" && gl_alive=${gl_field[alive]}
-        [[ -z ${gl_field[ended]} ]] && ((gl_now - gl_alive < gl_silence_seconds)) || break
-        gl_nap_since "$gl_launched" 5
+        [[ -z ${gl_field[ended]} ]] || break
+        if [[ -z $gl_stop_reason ]]; then
+            ((gl_now - gl_alive < gl_silence_seconds)) || gl_some_run_is_alive "$gl_silence_seconds" || break
+            gl_nap_since "$gl_launched" 5
+        else
+            ((gl_now < ${gl_give_up_at:=$((gl_now + gl_grace_seconds + 3))})) || break
+            gl_nap 0.3
+            gl_read_clock
+        fi
     done
     exit 0
 }

@@ -1,6 +1,7 @@
 """The profile's skip_hosts. tests/fanouts tries it on each fan-out, and tests/cluster on real Slurm."""
 
 import os
+import signal
 import time
 
 import pytest
@@ -218,6 +219,29 @@ def test_a_listed_task_stays_while_the_others_run(site):
     (site.root / "go").touch()
     assert finish() == [0, 0, 0]
     assert_ran(site, "nid002 nid003", "nid001")
+
+
+def test_it_stays_although_the_leader_is_silent_and_after_a_signal_until_the_others_have_ended(site):
+    hosts = ["nid001", "nid002", "nid003"]
+    site.render("nersc", skip_hosts="nid001", heartbeat_seconds=1, silence_seconds=4, grace_seconds=30, **NO_WAIT)
+    tasks, finish = start_tasks(site, hosts, f"echo ready; until [[ -e '{site.root}/go' ]]; do sleep 0.1; done")
+    site.wait_until_printed("ready", 2)
+    leader = tasks[hosts.index(wait_for(lambda: site.launch.get("head"), "the election"))]
+    leader.send_signal(signal.SIGSTOP)
+    time.sleep(7)
+    tasks[0].terminate()
+    time.sleep(1)
+    stayed = tasks[0].poll() is None
+    leader.send_signal(signal.SIGCONT)
+    (site.root / "go").touch()
+    assert (stayed, finish()) == (True, [0, 0, 0])
+
+
+def test_it_is_not_waited_for_when_the_job_is_run_again(site):
+    site.render("mpiexec", skip_hosts="cn1", **NO_WAIT)
+    for _ in range(2):
+        assert codes(rank(site, "cn1"), rank(site, "cn2")) == [0, 0]
+    assert by_node(show(site.path)) == {"cn2": "ok", "cn2.2": "ok"}
 
 
 def test_under_the_sites_srun_it_runs_if_the_other_host_is_dead(site):
