@@ -86,7 +86,8 @@ def entry(site: str, script: Path, form: str, via: str, glideins: int | None) ->
     if warning := stray_logs_warning(make_starter_folder(script)):
         click.echo(f"glidein-launcher: {warning}", err=True)
     if not script.exists():
-        click.echo(f"glidein-launcher: {script} is not there yet; make it with: glidein-launcher render {site} -o {script}", err=True)
+        command = f"glidein-launcher render {site} -o {script}"
+        click.echo(f"glidein-launcher: {script} is not there yet; make it with: {command}", err=True)
     click.echo(format_commands(commands, form, glidein_parameters(script, via, glideins or 2)), nl=False)
     if via == "job-wrapper":
         click.echo(

@@ -5,7 +5,6 @@ import shutil
 import socket
 import subprocess
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any
 
 _GLIDEINS = 'GlideinEntryName =!= undefined || regexp("/entry_[^/]*/job[.][0-9]+[.][0-9]+[.]out$", Out)'
@@ -31,10 +30,17 @@ def _on_this_machine(located: Iterable[Any], full_name: str) -> dict[str, Any]:
     return {ad["Name"]: ad for ad in located if str(ad.get("Machine", "")).lower() in here} or {"": None}
 
 
-def _ask_each(schedds: dict[str, Any], query: Callable[[str, Any], Iterable[Any]], errors: _Errors) -> list[str]:
-    """Print the jobs, and return the problems."""
-    problems = []
-    for name, location in schedds.items():
+def _ask(
+    locate: Callable[[], Iterable[Any]], query: Callable[[str, Any], Iterable[Any]], errors: _Errors, full_name: str
+) -> list[str]:
+    """Print the jobs of each schedd that ``locate`` names, or else of the default one. Return the problems."""
+    located: Iterable[Any] = []
+    problems, unlocated = [], []
+    try:
+        located = locate()
+    except errors as error:
+        unlocated = [f"the collector does not name the schedds ({_reason(error)})"]
+    for name, location in _on_this_machine(located, full_name).items():
         try:
             ads = query(name, location)
         except errors as error:
@@ -44,22 +50,17 @@ def _ask_each(schedds: dict[str, Any], query: Callable[[str, Any], Iterable[Any]
         for ad in ads:
             values = {key: ad.get(key) for key in _KEYS}
             _say({key: value for key, value in values.items() if type(value) is (str if key in _TEXTS else int)})
-    return problems
+    return problems or unlocated
 
 
 def _ask_through_bindings(htcondor: Any, full_name: str) -> list[str]:
-    errors = (htcondor.HTCondorException, OSError, RuntimeError)
-    try:
-        located = htcondor.Collector().query(
-            htcondor.AdType.Schedd, projection=["Name", "Machine", "MyAddress", "MyType", "CondorVersion"]
-        )
-    except errors as error:
-        located, said = [], [f"the collector does not name the schedds ({_reason(error)})"]
-    else:
-        said = []
-    schedds = _on_this_machine(located, full_name)
-    problems = _ask_each(schedds, lambda _, location: htcondor.Schedd(location).query(_CONSTRAINT, _KEYS), errors)
-    return problems or said
+    wanted = ["Name", "Machine", "MyAddress", "MyType", "CondorVersion"]
+    return _ask(
+        lambda: htcondor.Collector().query(htcondor.AdType.Schedd, projection=wanted),
+        lambda _, location: htcondor.Schedd(location).query(_CONSTRAINT, _KEYS),
+        (htcondor.HTCondorException, OSError, RuntimeError),
+        full_name,
+    )
 
 
 def _ask_through_commands(full_name: str) -> list[str]:
@@ -73,20 +74,18 @@ def _ask_through_commands(full_name: str) -> list[str]:
         chosen = ["-name", name] if name else []
         return ads("condor_q", *chosen, "-allusers", "-constraint", _CONSTRAINT, "-attributes", ",".join(_KEYS))
 
-    errors, located = (OSError, ValueError, subprocess.TimeoutExpired), []
-    with suppress(*errors):
-        located = ads("condor_status", "-schedd", "-attributes", "Name,Machine")
-    return _ask_each(_on_this_machine(located, full_name), jobs, errors)
+    errors = (OSError, ValueError, subprocess.TimeoutExpired)
+    return _ask(lambda: ads("condor_status", "-schedd", "-attributes", "Name,Machine"), jobs, errors, full_name)
 
 
 def _main() -> None:
     try:
         import htcondor2
     except ImportError as error:
-        _say(f"no schedd can be asked ({error})")
-        return
-    full_name = str(htcondor2.param.get("FULL_HOSTNAME", ""))
-    problems = _ask_through_bindings(htcondor2, full_name)
+        full_name, problems = socket.getfqdn(), [f"no schedd can be asked ({error})"]
+    else:
+        full_name = str(htcondor2.param.get("FULL_HOSTNAME", ""))
+        problems = _ask_through_bindings(htcondor2, full_name)
     # Recent bindings refuse the FS authentication of older daemons. The machine's own commands are as old as those.
     if problems and shutil.which("condor_q"):
         problems = _ask_through_commands(full_name)
