@@ -41,9 +41,13 @@ class Launch:
         """By a removal, a cancellation or preemption, which may come as a bare KILL."""
         return bool(self.removal or self.reports.of_job(Event.CANCELLED))
 
+    @property
+    def tolerated_silence(self) -> int:
+        return 3 * (self.record.number("heartbeat") or 30)
+
     def is_live(self, now: int) -> bool:
-        heartbeat, alive = self.record.number("heartbeat") or 30, self.record.number("alive") or 0
-        return not self.record.text("ended") and now - max(alive, self.last_seen or 0) <= 3 * heartbeat
+        alive = max(self.record.number("alive") or 0, self.last_seen or 0)
+        return not self.record.text("ended") and now - alive <= self.tolerated_silence
 
 
 @dataclass(frozen=True)
@@ -164,7 +168,7 @@ def _cancel_cause(what: str) -> str:
 
 
 def _long_before(moment: int, launch: Launch) -> bool:
-    allowance = 3 * (launch.record.number("heartbeat") or 30) + (launch.record.number("grace") or 0)
+    allowance = launch.tolerated_silence + (launch.record.number("grace") or 0)
     return moment < (launch.last_seen or moment) - allowance
 
 
