@@ -1,7 +1,8 @@
 """Gives each run the key by which equal faults are recognised, within a glidein and across glideins."""
 
 from collections import defaultdict
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from factory_collector.model.glidein import NodeRun
 from factory_collector.parse.masking import are_each_their_own, identifiers, mask

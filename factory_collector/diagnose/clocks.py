@@ -5,7 +5,8 @@ decides where they are divided, or where there is only one.
 """
 
 import bisect
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from factory_collector.model.glidein import DAY, History, State
 from factory_collector.model.phrases import duration

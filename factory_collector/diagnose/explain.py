@@ -1,7 +1,8 @@
 """Gives each run its reason: from an operator's rule, from its logs, or from its vitals where the logs cannot say."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from factory_collector.diagnose.launch import Launch
 from factory_collector.diagnose.reason import evidence_as_reason, with_reason

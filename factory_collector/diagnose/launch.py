@@ -1,6 +1,6 @@
 """What the nodes of one attempt have in common: how and when the job as a whole was stopped."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from factory_collector.model.glidein import Evidence, History, State
 from factory_collector.parse.scheduler_table import Event
@@ -14,8 +14,7 @@ _LIMIT_LATE_AT_THE_FACTORY = 7200
 _START_SECONDS = 300
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Struct, frozen=True):
     """One attempt, as each of its nodes is judged against it.
 
     Attributes:

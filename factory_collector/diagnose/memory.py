@@ -4,8 +4,9 @@ srun names only the first task that ends so. Each node's slurmstepd reports its 
 neither gives a host.
 """
 
-from dataclasses import replace
 from signal import Signals
+
+from msgspec.structs import replace
 
 from factory_collector.diagnose.launch import Launch
 from factory_collector.diagnose.outcome import NO_END, OUT_OF_MEMORY

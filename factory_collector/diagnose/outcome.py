@@ -1,8 +1,9 @@
 """The rules that give a node its outcome. The first that applies wins."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from signal import Signals
+
+from msgspec import Struct
 
 from factory_collector.diagnose.launch import Launch
 from factory_collector.model.glidein import STOPPED_BEFORE_START, Evidence, Outcome, State
@@ -28,8 +29,7 @@ _STOP_REASONS = {
 }
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     """An outcome and its grounds."""
 
     outcome: Outcome | None

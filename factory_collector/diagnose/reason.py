@@ -6,7 +6,8 @@ none. Below a least merit there is no reason at all, because a confident wrong l
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from factory_collector.model.glidein import Evidence, Finding, NodeRun, Outcome, Reason, Rule
 from factory_collector.parse.matching import compile_pattern

@@ -1,6 +1,6 @@
 """Turns what is known of the nodes of one attempt into their results."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from factory_collector.diagnose.findings import find_all, find_hang, find_launcher_warning
 from factory_collector.diagnose.launch import Launch

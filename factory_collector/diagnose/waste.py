@@ -1,6 +1,6 @@
 """How long each node was held by the glidein without being of use."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from factory_collector.model.glidein import NORMAL, TROUBLE, USELESS, NodeRun, Outcome
 

@@ -3,9 +3,10 @@
 import itertools
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.discover.file_names import as_text
 from factory_collector.discover.opening import UnreadableError, open_folder
@@ -17,8 +18,7 @@ MOST_NODES = 20000
 MOST_ATTEMPTS = 10
 
 
-@dataclass
-class FolderListing:
+class FolderListing(Struct):
     """``nodes`` maps each node's name to its files, by the prefix of their names."""
 
     nodes: dict[str, dict[str, Path]] = field(default_factory=dict)

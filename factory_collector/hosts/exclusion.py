@@ -3,7 +3,9 @@
 import re
 import time
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from factory_collector.hosts.host_file import hosts_in
 from factory_collector.hosts.listing import Host
@@ -23,8 +25,7 @@ def names_of(host: Host) -> set[str]:
     return {host.host, short_name(host.verdict.scheduler_name or host.host)}
 
 
-@dataclass
-class Exclusion:
+class Exclusion(Struct):
     """Works out the names to exclude at one site.
 
     Attributes:

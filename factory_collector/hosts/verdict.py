@@ -1,8 +1,9 @@
 """From a host's runs and its operators' notes to its state."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.hosts.results import FAILURE_KINDS, ONE_GLIDEIN_INCIDENT, HostResult, Result
 from factory_collector.model.glidein import DAY
@@ -98,8 +99,7 @@ def _points_for(failure: HostResult) -> int:
     return 5 if share <= 0.05 else 3 if share <= 0.125 else 1
 
 
-@dataclass
-class _Score:
+class _Score(Struct):
     """The recent past, which a note or a long absence wipes."""
 
     state: HostState = HostState.GOOD
@@ -109,8 +109,7 @@ class _Score:
     most_good_between_failures: int = 0
 
 
-@dataclass
-class Scorecard:
+class Scorecard(Struct):
     """Takes a host's runs and notes in order of time, and keeps its score. ``failures`` are those held against it."""
 
     name: str

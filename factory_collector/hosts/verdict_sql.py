@@ -4,8 +4,9 @@ import json
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from factory_collector.hosts.incidents import IncidentPiece
 from factory_collector.hosts.results import GlideinResult, HostResult
@@ -31,8 +32,7 @@ _RANK_OF_WORKING = _STATES.index(HostState.RECOVERED)
 _SORT_KEY = f"min({_RANK}, {_RANK_OF_WORKING}), site, host"
 
 
-@dataclass(frozen=True)
-class HostFilter:
+class HostFilter(Struct, frozen=True):
     """Which hosts are meant, and when. A collection that is empty lets all through.
 
     ``entries`` lets through only the hosts that these have run on, or that have a note under them.

@@ -2,7 +2,8 @@
 
 import functools
 import sqlite3
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from factory_collector.index.daily_sums import DAY_OF_GLIDEIN, sum_up_stale_days
 from factory_collector.index.rows import to_glidein, to_run

@@ -6,9 +6,10 @@ import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from factory_collector.discover.file_names import job_number
 from factory_collector.discover.tree import JobFiles, Part, factory_job

@@ -5,8 +5,9 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import fields
 from typing import Any, NamedTuple
+
+from msgspec.structs import asdict, fields
 
 from factory_collector.index.ids import IdRow, id_rows, insert_ids
 from factory_collector.index.verdict_columns import USAGE_COLUMNS, join_tags, split_tags, verdict_columns
@@ -57,7 +58,7 @@ _DEFAULTS = {kind: {field.name: field.default for field in fields(kind)} for kin
 def _dump(item: Glidein | NodeRun | History, keys: Keys) -> str:
     """Fields at their default are left out, and get it back when they are loaded. So a new one needs no migration."""
     defaults = _DEFAULTS[type(item)]
-    values = vars(item)
+    values = asdict(item)
     changed = {key: field for key, field in keys.items() if values[field] != defaults[field]}
     return _compact_json(to_stored(item, changed))
 

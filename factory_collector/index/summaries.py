@@ -4,7 +4,8 @@ import functools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from factory_collector.index.daily_sums import DAY_OF_GLIDEIN, as_one_query, cause_sums, glidein_sums
 from factory_collector.index.database import Connection
@@ -19,8 +20,7 @@ _UNDER_WAY = (State.QUEUED, State.RUNNING)
 _load_outcomes = functools.lru_cache(maxsize=4096)(load_outcomes)
 
 
-@dataclass
-class EntrySummary:
+class EntrySummary(Struct):
     """The glideins of one entry.
 
     Attributes:
@@ -55,8 +55,7 @@ class EntrySummary:
         return -self.wasted_by_faults, -faulty, -self.wasted_seconds, -self.in_trouble, self.entry
 
 
-@dataclass(frozen=True)
-class CauseSummary:
+class CauseSummary(Struct, frozen=True):
     """The nodes with one fingerprint, or the jobs without nodes, whose ``outcome`` is then a ``JobFault``.
 
     The texts and the ``example`` are those of the newest.
@@ -129,8 +128,7 @@ def summarise_entries(connection: Connection, filters: Filters) -> list[EntrySum
     return sorted(entries.values(), key=lambda entry: entry.rank)
 
 
-@dataclass
-class NodeCounts:
+class NodeCounts(Struct):
     """Some nodes, counted by their outcome and by their state in a word."""
 
     outcomes: Counter[str] = field(default_factory=Counter)

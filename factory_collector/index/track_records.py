@@ -3,7 +3,8 @@
 import functools
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from factory_collector.index.database import Connection
 from factory_collector.index.filters import Filters
@@ -17,8 +18,7 @@ _JUDGED = f"""FROM glideins INDEXED BY glideins_by_entry
               WHERE entry = ? AND time >= ? AND time < ? AND harm != {Harm.UNKNOWN:d}"""
 
 
-@dataclass(frozen=True)
-class TrackRecord:
+class TrackRecord(Struct, frozen=True, dict=True):
     """The glideins of one entry that can be judged, the oldest first.
 
     Attributes:

@@ -5,7 +5,8 @@ may have expired. If they change again, or its final logs come, it is read anew.
 """
 
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from factory_collector.hosts.history_sql import save_result
 from factory_collector.hosts.update import update_verdicts

@@ -3,10 +3,11 @@
 import hashlib
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.discover.file_names import as_text, job_number
 from factory_collector.discover.folder import PartStates, part_states
@@ -33,8 +34,7 @@ class Newcomer(NamedTuple):
     states: PartStates
 
 
-@dataclass
-class Plan:
+class Plan(Struct, dict=True):
     """What one run has to do. The ``newcomers`` are settled, and ``event_logs`` stored, once the tasks are done."""
 
     connection: Connection

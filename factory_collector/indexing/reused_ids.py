@@ -1,8 +1,10 @@
 """Tells apart the glideins that have had one job id, as they do when a schedd has lost its queue."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from factory_collector.discover.folder import PartStates
 from factory_collector.discover.tree import JobFiles, Part
@@ -18,8 +20,7 @@ _ZONE_STEP = 900
 _DELIVERY_SECONDS = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
+class Task(Struct, frozen=True):
     """One job id to read. ``history`` is in its stored form, which is small.
 
     ``known`` are the glideins that the index has under this id, the latest last. ``is_resubmitted`` says that the

@@ -5,9 +5,11 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from factory_collector.discover.file_names import is_entry_directory
 from factory_collector.discover.tree import ALL_PARTS, JobFiles, factory_job
@@ -33,8 +35,7 @@ _BUNDLE_FILES = 100
 OnProgress = Callable[[int, int], None]
 
 
-@dataclass
-class IndexReport:
+class IndexReport(Struct):
     """What one run did. ``problems`` names each file or directory that could not be read.
 
     ``copies`` counts those of the ``unchanged`` glideins that are indexed from another directory.

@@ -3,9 +3,10 @@
 import functools
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.discover.file_names import as_text
 from factory_collector.discover.folder import FolderListing, list_folder
@@ -51,8 +52,7 @@ class Source(NamedTuple):
         return copied_bytes(chunks) if self.part == "copy" else tagged_bytes(chunks, self.node, self.part)
 
 
-@dataclass
-class NodeSources:
+class NodeSources(Struct):
     """Where one node's streams are. ``record`` is set where a job's stream held it, not a file of its own."""
 
     node: str
@@ -67,8 +67,7 @@ class NodeSources:
     shares_with_others: bool = False
 
 
-@dataclass
-class JobSources:
+class JobSources(Struct, dict=True):
     """Everything that came back for a glidein, sorted by node. No ``nodes`` means that it has no per-node logs."""
 
     files: JobFiles

@@ -3,9 +3,10 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from enum import Flag, StrEnum, auto
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.model.ids import Alias, InterruptedJob, JobCluster
 from factory_collector.model.usage import Usage
@@ -198,8 +199,7 @@ class Rule(NamedTuple):
     explains: str | None = None
 
 
-@dataclass(frozen=True)
-class FoldedMessage:
+class FoldedMessage(Struct, frozen=True):
     """A message of the scheduler's, how often it came, about which hosts, and where it first stands."""
 
     count: int
@@ -218,8 +218,7 @@ class JobIncident(NamedTuple):
     line: int
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True):
     """What the event log ``file`` says of one job. ``restarted`` is its latest start, if it had several."""
 
     file: str
@@ -264,8 +263,7 @@ class History:
         return latest.get("removed")
 
 
-@dataclass(frozen=True)
-class NodeRun:
+class NodeRun(Struct, frozen=True):
     """One run of the payload on one node. None stands for unknown, also as the ``outcome``.
 
     ``cause_key`` is the reason, or else the cause, without what differs from node to node.
@@ -313,8 +311,8 @@ class NodeRun:
     uuid: str | None = None
     startd_name: str | None = None
     interrupted_jobs: tuple[InterruptedJob, ...] = ()
-    user_jobs: tuple[JobCluster, ...] = field(default=(), compare=False)
-    aliases: tuple[Alias, ...] = field(default=(), compare=False)
+    user_jobs: tuple[JobCluster, ...] = ()
+    aliases: tuple[Alias, ...] = ()
 
     @property
     def telling_evidence(self) -> Evidence | None:
@@ -371,8 +369,7 @@ class NodeRun:
         return self.outcome in NORMAL and HARMLESS.issuperset(self.findings)
 
 
-@dataclass(frozen=True)
-class Glidein:
+class Glidein(Struct, frozen=True):
     """One job of the factory.
 
     ``site`` is the launcher's profile, and ``glidein_site`` the entry's GLIDEIN_Site. ``problems`` are files that could
@@ -401,7 +398,7 @@ class Glidein:
     problems: tuple[str, ...] = ()
     account: str | None = None
     gatekeeper: str | None = None
-    aliases: tuple[Alias, ...] = field(default=(), compare=False)
+    aliases: tuple[Alias, ...] = ()
     seen_running: int | None = None
     node_hours_lost_per_hour: int = 0
     condor_version: str | None = None

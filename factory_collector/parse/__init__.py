@@ -1,1 +1,1 @@
-"""Pure functions from the bytes of a log to frozen dataclasses. None raises on bad input."""
+"""Pure functions from the bytes of a log to frozen values. None raises on bad input."""

@@ -3,7 +3,9 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from factory_collector.parse.lines import split_lines
 from factory_collector.parse.records import Record
@@ -31,8 +33,7 @@ _ROUTINE = ("summary of", "said", "started")
 _MOST_LINES = 20 * MOST_HOSTS
 
 
-@dataclass(frozen=True)
-class JobStream:
+class JobStream(Struct, frozen=True):
     """A stream of the job. ``outside`` is its text without the copy and the launcher's own lines."""
 
     outside: Text = field(default_factory=Text)

@@ -3,8 +3,9 @@
 import functools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.parse.lines import whole_lines
 from factory_collector.parse.stretches import BASE64_LINES
@@ -59,8 +60,7 @@ def _as_boundary(escape: re.Match[bytes]) -> bytes:
     return rb"\b" if escape[0] in (rb"\<", rb"\>") else escape[0]
 
 
-@dataclass(slots=True)
-class Batch:
+class Batch(Struct):
     """Whole lines, or a piece of one that is longer than ``LINE_BYTES``."""
 
     data: bytes

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from factory_collector.parse.text import Quote, Text, decode
 from glidein_plugin.common.names import RECORD_FORMAT
@@ -12,8 +13,7 @@ _FIELD = re.compile(rb"\n([a-z][\w.]{0,100})=([^\n]*)(?=\n)")
 _MOST_FIELDS = 1000
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(Struct, frozen=True):
     """One node's record, or one launch's. ``lines`` gives the line on which each key stood."""
 
     fields: Mapping[str, str] = field(default_factory=dict)

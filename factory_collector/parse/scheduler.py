@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from factory_collector.parse.scanning import find
 from factory_collector.parse.scheduler_table import FORMS, Event
@@ -13,8 +14,7 @@ _MOST_OF_A_KIND = 5000
 _WORDS = {form.word.encode() for form in FORMS}
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(Struct, frozen=True):
     """One message that reports an ``Event``. ``what`` says it in a few words.
 
     ``hosts``, or else the ``position`` in the allocation, are those that it is about. With neither, it is about the

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from collections.abc import Set as AbstractSet
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from factory_collector.parse.scanning import find
 from factory_collector.parse.text import Quote, Text, decode
@@ -47,8 +48,7 @@ _HOST_OR_RANGE = re.compile(r"\w(?:[\w.-]|\[[\d,-]+\])*")
 _LONGEST_LINE = 4000
 
 
-@dataclass(frozen=True)
-class SchedulerLine:
+class SchedulerLine(Struct, frozen=True):
     """A line that came so many ``times``. ``shape`` is its text with NODE and N in place of its hosts and tasks."""
 
     quote: Quote

@@ -3,8 +3,10 @@
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from factory_collector.parse.blocks import XML_BLOCK, find_blocks, read_block
 from factory_collector.parse.launcher_warnings import find_warning_of_a_node
@@ -50,8 +52,7 @@ _XML_TITLE = b"\n=== Encoded XML description"
 _OWN_WARNING = re.compile(_DATED + rb"(?:Error running|Sleeping|Notifying|Failed to send) ")
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Struct, frozen=True):
     """An error that the glidein reported before it went to sleep, or gave up.
 
     ``is_final`` says that it was seen to go to sleep, which it does only before it exits with an error.
@@ -78,8 +79,7 @@ class BlackHoleLimit(NamedTuple):
     seconds: float
 
 
-@dataclass(frozen=True)
-class GlideinStderr:
+class GlideinStderr(Struct, frozen=True):
     """What stderr says. ``failure`` is set only if nothing shows that the glidein carried on after it."""
 
     failure: Failure | None = None

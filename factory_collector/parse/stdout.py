@@ -2,8 +2,9 @@
 
 import itertools
 import re
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.parse.scanning import contains, count, find, find_all, rfind
 from factory_collector.parse.settings import find_setting
@@ -51,8 +52,7 @@ class PlacedResult(NamedTuple):
     ending: Ending | None = None
 
 
-@dataclass(frozen=True)
-class GlideinStdout:
+class GlideinStdout(Struct, frozen=True):
     """What stdout says. Several ``hosts`` mean that several glideins wrote into it."""
 
     is_glidein: bool = False

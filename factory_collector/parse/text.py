@@ -4,8 +4,9 @@ import bisect
 import itertools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.parse.long_logs import END_BYTES, excerpts, take_bytes
 from factory_collector.parse.scanning import count, find
@@ -28,8 +29,7 @@ class Gap(NamedTuple):
     lines: int
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Struct, frozen=True):
     """A log. Of a long one, the two ends and the lines between them that mark a step or a failure.
 
     ``data`` starts with an added newline, so that a pattern can find the start of any line by a literal prefix,
@@ -40,7 +40,7 @@ class Text:
     gaps: tuple[Gap, ...] = ()
     is_cut: bool = False
     # An offset and the newlines before it, so that quoting line after line does not count from the top each time.
-    _counted: list[int] = field(default_factory=lambda: [0, 0], compare=False, repr=False)
+    _counted: list[int] = field(default_factory=lambda: [0, 0])
 
     @classmethod
     def of(cls, data: bytes) -> "Text":

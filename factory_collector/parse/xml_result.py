@@ -1,8 +1,9 @@
 """The glidein's XML result. It escapes nothing, so it is often ill-formed and no XML parser can be used."""
 
 import re
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct, field
 
 from factory_collector.parse.text import decode
 
@@ -15,8 +16,7 @@ _CLIENT = re.compile(rb'<env name="client_name">([^<\s]{1,255})</env>')
 _TIME = re.compile(rb"<t(Start|End)>([0-9T:+Z-]{19,25})</t")
 
 
-@dataclass(frozen=True)
-class XmlResult:
+class XmlResult(Struct, frozen=True):
     """The result of the glidein itself, never that of a subtest."""
 
     status: str | None

@@ -1,7 +1,8 @@
 """What to keep, and what one run has removed. Ages are seconds."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from factory_collector.model.glidein import DAY
 
@@ -10,8 +11,7 @@ ARRIVAL_SECONDS = 600
 PULLED_AGE = 7 * DAY
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """The limits, where None is no limit. A folder that the factory has abandoned goes under any policy."""
 
     max_age: int | None = None
@@ -25,8 +25,7 @@ class Policy:
     dry_run: bool = False
 
 
-@dataclass
-class PruneReport:
+class PruneReport(Struct):
     """What one run did.
 
     ``expired`` names archives and pulled logs. ``removed``, ``arriving``, ``unindexed`` and ``unclaimed`` name

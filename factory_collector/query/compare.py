@@ -4,9 +4,10 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.discover.opening import UnreadableError
 from factory_collector.logs.log_types import is_among, without_slot
@@ -31,8 +32,7 @@ _ENCODED_LOG = re.compile(rb"(\nbegin-base64 [^\n]*+)((?:\n(?!====)[^\n]*+)*+)")
 _SETTING = re.compile(r"\s*([\w.#]+) ?[= ]\s*(?:\S+|\".*\"|'.*')$")
 
 
-@dataclass
-class DistinctLines:
+class DistinctLines(Struct, dict=True):
     """One type of log of one node: for each distinct masked line, its first occurrence and their number.
 
     ``further`` has the next few different lines of each masked form that has any.
@@ -87,8 +87,7 @@ class OwnLine(NamedTuple):
         return self.among.texts[self.place]
 
 
-@dataclass(frozen=True)
-class LogDifference:
+class LogDifference(Struct, frozen=True):
     """How one log differs.
 
     ``went_on`` is what all siblings printed after ``stopped_at``, and the node did not.
@@ -111,8 +110,7 @@ class LogDifference:
         return rows
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     """How a node differs from its siblings.
 
     ``absent`` lists the logs that all siblings have and the node lacks.

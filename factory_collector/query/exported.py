@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+import msgspec
+
 from factory_collector.discover.archive import DAMAGE
 from factory_collector.discover.tree import JobFiles, existing_files
 from factory_collector.discover.unpacking import unpack_bundle
@@ -83,7 +85,6 @@ def open_export(path: Path) -> Exported | None:
 
 def _load_glidein(stored: dict[str, Any], site_name: str) -> Glidein:
     """The file has been in other hands, so each value's type is checked."""
-    from pydantic import ConfigDict, TypeAdapter  # Slow to import.
 
     def arguments(values: dict[str, Any], keys: Keys) -> dict[str, Any]:
         return from_stored({key: value for key, value in values.items() if key in keys}, keys)
@@ -93,7 +94,6 @@ def _load_glidein(stored: dict[str, Any], site_name: str) -> Glidein:
         "nodes": [arguments(run, STORED_RUN) for run in stored["nodes"]],
         "indexed_site": site_name,
     }
-    checker = TypeAdapter(list[Glidein], config=ConfigDict(revalidate_instances="always"))
-    glidein = checker.validate_python([fields])[0]
+    glidein = msgspec.json.decode(msgspec.json.encode(fields), type=Glidein)
     glidein_document(glidein, logs_removed=False)  # It fails on a time that no calendar has.
     return glidein

@@ -5,9 +5,11 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from factory_collector.discover.file_names import as_text
 from factory_collector.discover.given_path import job_at
@@ -29,8 +31,7 @@ REFERENCE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class FoundJob:
+class FoundJob(Struct, frozen=True, dict=True):
     """A glidein's files as they are now, and their diagnosis where the index or an export has it."""
 
     files: JobFiles

@@ -1,8 +1,9 @@
 """One ticket for the many glideins that had trouble on a host or at an entry. It holds no secret."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from factory_collector.index import lookup
 from factory_collector.index.database import Connection

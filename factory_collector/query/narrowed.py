@@ -1,6 +1,6 @@
 """Makes a list speak of the nodes that its filters ask for."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from factory_collector.index.database import Connection
 from factory_collector.index.filters import Filters

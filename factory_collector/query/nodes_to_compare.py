@@ -1,6 +1,6 @@
 """Chooses the nodes that a node is compared with."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from factory_collector.index.database import Connect
 from factory_collector.index.lookup import healthy_neighbours, with_nodes
@@ -14,8 +14,7 @@ from glidein_plugin.common.errors import InputError, NothingMatchedError
 SIBLINGS = 4
 
 
-@dataclass(frozen=True)
-class Sibling:
+class Sibling(Struct, frozen=True):
     """A node to compare with, and the job that it ran in."""
 
     job: str

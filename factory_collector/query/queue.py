@@ -1,8 +1,9 @@
 """Adds to the index's list the glideins that the schedds still hold, of which no logs have returned."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from factory_collector.discover.file_names import as_text, job_number
 from factory_collector.hosts.sites_sql import sites_of_entries

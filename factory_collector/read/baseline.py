@@ -1,19 +1,18 @@
 """How healthy runs behave, which a node is judged against. This module holds values only; see healthy_runs.py."""
 
 import statistics
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class UsualLines:
+class UsualLines(Struct, frozen=True):
     """Of the shapes of a glidein's clues, those that some of so many ``runs`` printed too."""
 
     runs: int = 0
     shapes: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
-class Baseline:
+class Baseline(Struct, frozen=True):
     """What is usual.
 
     Attributes:

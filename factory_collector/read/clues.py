@@ -4,7 +4,8 @@ import functools
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from factory_collector.parse.masking import shape_of
 from factory_collector.parse.scanning import end_of_line

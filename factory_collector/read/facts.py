@@ -3,9 +3,10 @@
 A ``Quote`` or a ``Clue`` still has its secrets. ``cite`` removes them.
 """
 
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.model.glidein import Evidence, FoldedMessage, History, NodeFinding, Rule, Vitals
 from factory_collector.model.ids import Alias
@@ -49,8 +50,7 @@ class Place(Enum):
     SCHEDULER = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Clue:
+class Clue(Struct, frozen=True):
     """A line that may say why a node failed. It still has its secrets.
 
     Attributes:
@@ -83,8 +83,7 @@ class TimedJob(NamedTuple):
     quote: Quote
 
 
-@dataclass
-class DaemonFacts:
+class DaemonFacts(Struct):
     """What a node's daemon logs say of the work that it did. ``jobs`` is None without a StarterLog."""
 
     startd: StartdLog | None = None
@@ -106,8 +105,7 @@ class DaemonFacts:
         return bool((self.startd and self.startd.fatal) or (self.master and self.master.startd_died))
 
 
-@dataclass
-class NodeFacts:
+class NodeFacts(Struct):
     """One node's parsed files, and the names by which to cite them.
 
     ``findings`` are those that reading itself yields: the matches of operators' rules, and a shared file.
@@ -242,8 +240,7 @@ class NodeFacts:
         return cite(self.record_name, self.record.quote(key))
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     """One start of the whole job. A job that is requeued has several.
 
     ``record`` is the launch record, ``reports`` are the scheduler's messages, and ``expected`` the allocation's hosts.
@@ -262,8 +259,7 @@ class Attempt:
         return (moment := self.record.number(key)) and moment - self.clock_offset
 
 
-@dataclass(frozen=True)
-class GlideinFacts:
+class GlideinFacts(Struct, frozen=True):
     """All that came back for one job. The last of its ``attempts`` is the one that ``history`` ends with.
 
     Attributes:

@@ -3,7 +3,8 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from factory_collector.discover.file_names import as_text
 from factory_collector.discover.folder import MOST_NODES

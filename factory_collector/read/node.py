@@ -1,6 +1,6 @@
 """Reads one node's own files."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from factory_collector.discover.file_names import as_text
 from factory_collector.discover.opening import UnreadableError

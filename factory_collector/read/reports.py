@@ -1,7 +1,9 @@
 """The scheduler's messages that decide an outcome, for one attempt."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from factory_collector.model.glidein import Evidence
 from factory_collector.parse.scheduler import Message
@@ -13,8 +15,7 @@ ABOUT_MEMORY = (Event.OUT_OF_MEMORY, Event.MEMORY_LIMIT_TOUCHED)
 _ABOUT_A_NODE = (Event.OUT_OF_MEMORY, Event.TASK_EXIT, Event.TASK_SIGNAL)
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     """A scheduler's message and where it stands."""
 
     message: Message

@@ -4,7 +4,8 @@ import contextlib
 import itertools
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from factory_collector.discover.file_names import as_text
 from factory_collector.discover.opening import UnreadableError

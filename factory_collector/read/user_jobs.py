@@ -1,6 +1,6 @@
 """Gathers the ids of a node's user jobs from its logs, in the order in which a glidein prints them."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from factory_collector.model.ids import InterruptedJob, JobCluster
 from factory_collector.parse import job_ids
@@ -10,8 +10,7 @@ from factory_collector.parse.text import Text
 _MOST_INTERRUPTED = 1024
 
 
-@dataclass
-class UserJobs:
+class UserJobs(Struct):
     """A node's user jobs. ``clusters`` is empty until ``fold`` has been called."""
 
     clusters: tuple[JobCluster, ...] = ()

@@ -4,10 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.index.permissions import make_directory, take_after
 from factory_collector.model.glidein import State
@@ -27,8 +28,7 @@ class NotAtSiteError(NothingMatchedError):
     """The site answered, and has no logs of the job."""
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     """A job, and where its logs are: at the end of a route, or in a sandbox on this machine."""
 
     job: str
@@ -37,8 +37,7 @@ class Target:
     timeout: int = 60
 
 
-@dataclass(frozen=True)
-class Fetched:
+class Fetched(Struct, frozen=True):
     """The files that a site has sent. ``source`` is "sandbox" or "keep folder".
 
     The directory ``main`` holds the files, and ``spare`` the keep folder's copies of those that differ there.

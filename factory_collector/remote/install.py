@@ -5,8 +5,9 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from factory_collector.discover.tree import factory_job
 from factory_collector.index.permissions import make_directory

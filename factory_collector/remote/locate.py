@@ -1,8 +1,9 @@
 """Finds the job that an operator means, as it stands now and not as it was last indexed."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from factory_collector.discover.tree import JobFiles, factory_job, walk_tree
 from factory_collector.index.database import Connection, open_index
@@ -18,8 +19,7 @@ from factory_collector.remote.route import find_route
 from glidein_plugin.common.errors import InputError, NothingMatchedError
 
 
-@dataclass(frozen=True)
-class Located:
+class Located(Struct, frozen=True):
     """What the factory's directory holds of a job. ``listed`` is None if the index lacks it, and is read-only."""
 
     files: JobFiles

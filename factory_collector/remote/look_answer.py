@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.index.permissions import make_directory, make_file
 from factory_collector.remote.fetch import MOST_FILES, name_at_factory
@@ -40,8 +41,7 @@ class SentFile(NamedTuple):
     offset: int
 
 
-@dataclass
-class Answer:
+class Answer(Struct):
     """What the site says of one job.
 
     Attributes:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from factory_collector.discover.opening import UnreadableError
 from factory_collector.parse.event_log import Kind
@@ -24,8 +25,7 @@ _OTHER_KINDS = {
 _ONLY_SSH = "logs can be fetched only from entries that are reached by ssh, and others return them when the job ends"
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(Struct, frozen=True):
     """How to reach a job's sandbox by ssh.
 
     Attributes:

@@ -6,9 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from factory_collector.discover.opening import UnreadableError
 from factory_collector.discover.tree import factory_job
@@ -54,8 +56,7 @@ class Running(NamedTuple):
     out_of_reach: int
 
 
-@dataclass
-class SiteReport:
+class SiteReport(Struct):
     """What one look at a site did.
 
     Attributes:

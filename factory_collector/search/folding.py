@@ -3,7 +3,8 @@
 import itertools
 import operator
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from factory_collector.logs.log_types import without_slot
 from factory_collector.logs.node_logs import Warn
@@ -17,8 +18,7 @@ _MOST_VARIANTS = 20
 _MASKED_AT_ONCE = 200
 
 
-@dataclass
-class Folded:
+class Folded(Struct):
     """Equal lines of one type of log. The first stands for them."""
 
     first: Hit

@@ -5,9 +5,10 @@ import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.discover.opening import UnreadableError
 from factory_collector.discover.tree import JobFiles, factory_job
@@ -29,8 +30,7 @@ _BUNDLE_BYTES = 4 << 20
 _INDEX_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(Struct, frozen=True):
     """``mode`` asks for every line, the first of each log, or one hit per log whose ``line`` is the count.
 
     ``secretless`` removes secrets from the lines, finds nothing by them, and gives no context.

@@ -13,10 +13,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.discover.file_names import job_number
 from factory_collector.discover.opening import refuse_linked_directories
@@ -98,8 +99,7 @@ class _End(NamedTuple):
     searched: int
 
 
-@dataclass
-class SearchResult:
+class SearchResult(Struct):
     """What a search has found.
 
     ``searched`` glideins were searched to their end. ``stopped`` is "time" or "hits" if the result is partial, and

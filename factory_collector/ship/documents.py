@@ -5,8 +5,9 @@ import hashlib
 import json
 import os
 from collections import Counter
-from dataclasses import replace
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from factory_collector.discover.file_names import as_text
 from factory_collector.index.lookup import ListedGlidein

@@ -1,7 +1,8 @@
 """One run of ``ship``. Each batch is sent, then cleared of what it replaces, and only then passed by the checkpoint."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.hosts.sites_sql import sites_of_entries
 from factory_collector.index.database import Connection
@@ -26,8 +27,7 @@ class Refusal(NamedTuple):
     reason: str
 
 
-@dataclass
-class ShipReport:
+class ShipReport(Struct):
     """What one run did, counted whenever the checkpoint moves."""
 
     glideins: int = 0

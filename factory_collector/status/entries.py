@@ -1,8 +1,9 @@
 """The status of every entry, as the command, the Overview and the metrics give it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.index.database import Connection
 from factory_collector.index.filters import Filters
@@ -28,8 +29,7 @@ class StatusReason(NamedTuple):
     advice: str | None = None
 
 
-@dataclass(frozen=True)
-class EntryStatus:
+class EntryStatus(Struct, frozen=True):
     """How one entry is doing. ``glideins`` are those that can be judged, and ``cause`` is its leading fault."""
 
     summary: EntrySummary

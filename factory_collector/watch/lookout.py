@@ -3,9 +3,10 @@
 import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from factory_collector.index.database import has_index, open_index
 from factory_collector.model.phrases import duration
@@ -23,8 +24,7 @@ class _Look(NamedTuple):
     report: Future[SiteReport]
 
 
-@dataclass
-class Lookout:
+class Lookout(Struct):
     """Starts a round of looks every ``interval`` seconds. ``timeout`` and ``most_bytes`` are as for ``pull``."""
 
     index: Path

@@ -9,9 +9,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from factory_collector.discover.file_names import as_text
 from factory_collector.index.database import open_index
@@ -28,8 +29,7 @@ _SOONEST_SECONDS, _LATEST_RETRY_SECONDS = 3, 30
 _DUTY = 0.05
 
 
-@dataclass
-class Watcher:
+class Watcher(Struct):
     """Indexes what changes in the trees.
 
     Each of the ``chores`` has a process of its own, so that it delays no glidein. Those that have ended are started

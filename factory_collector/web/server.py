@@ -6,8 +6,8 @@ import logging
 import os
 import re
 import socket
-from dataclasses import replace
 
+from msgspec.structs import replace
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 
 from factory_collector.web.access import check_accounts_can_be_told

@@ -1,13 +1,13 @@
 """What one server is set up with."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 SEARCH_SECONDS = 10.0
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     """The options of one server.
 
     ``hosts`` are the names that it answers to besides those of loopback, and ``users`` holds bcrypt hashes.

@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import fields, replace
 
 from factory_collector.cli.options import db_option, json_option, trees_argument, trees_to_use
 from factory_collector.cli.output import one_line, print_json, say, warn

@@ -74,7 +74,9 @@ def watch(
     Without a PATH, it takes the trees that are configured or indexed, or else the one that the factory's XML names.
     """
     source = click.get_current_context().get_parameter_source
-    if not prunes and (given := [key for key in vars(policy) if source(key) == ParameterSource.COMMANDLINE]):
+    if not prunes and (
+        given := [key for key in policy.__struct_fields__ if source(key) == ParameterSource.COMMANDLINE]
+    ):
         raise click.UsageError(f"--{given[0].replace('_', '-')} needs --prune")
     trees = trees_to_use(paths, db, absent_too=True) or [factory_tree()]
     # What waiting cannot mend should stop the service at once.

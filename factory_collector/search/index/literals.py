@@ -5,18 +5,17 @@ here requires nothing, which costs a scan and loses no hit.
 """
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class AllOf:
+class AllOf(Struct, frozen=True):
     """Without any parts, it holds for every line."""
 
     parts: tuple["Required", ...] = ()
 
 
-@dataclass(frozen=True)
-class AnyOf:
+class AnyOf(Struct, frozen=True):
     """One of the parts must hold."""
 
     parts: tuple["Required", ...]

@@ -4,9 +4,9 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
 
 from flask import Response
+from msgspec.structs import replace
 
 from factory_collector.hosts.documents import history_document, host_document, incident_document, step_document
 from factory_collector.hosts.incidents import Incident

@@ -4,11 +4,11 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from flask import Response, request
+from msgspec import Struct, field
 
 from factory_collector.discover.opening import UnreadableError
 from factory_collector.hosts.listing import find_host
@@ -44,8 +44,7 @@ _COMPARED_AT_EACH_END = 100
 _MOST_TABS = 300
 
 
-@dataclass
-class RequestedNode:
+class RequestedNode(Struct, dict=True):
     """The node that a request is about. Without a ``run`` it is the job's own files."""
 
     found: FoundJob

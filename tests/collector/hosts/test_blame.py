@@ -1,9 +1,9 @@
 """Who is blamed, who is not, and how a verdict heals."""
 
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from factory_collector.hosts.listing import list_incidents
 from factory_collector.hosts.update import update_verdicts

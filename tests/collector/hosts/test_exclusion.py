@@ -1,11 +1,11 @@
 """From the bad hosts to a scheduler, an entry, a profile or a host file."""
 
 import re
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from factory_collector.hosts.host_file import hosts_in, without_hosts
 from glidein_plugin.extra_arguments import ExtraArguments

@@ -2,9 +2,9 @@
 
 import json
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from factory_collector.hosts.listing import list_incidents
 from factory_collector.index.database import open_index

@@ -2,13 +2,14 @@
 
 import json
 import re
-from dataclasses import replace
 from datetime import UTC, date
 
 import pytest
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from factory_collector.discover.given_path import job_at
 from factory_collector.index.database import open_index
@@ -69,8 +70,8 @@ LOGS = st.lists(PIECES, max_size=12).map(b"".join)
 def quotes(value):
     if isinstance(value, Quote):
         yield value
-    elif isinstance(value, tuple | list) or hasattr(value, "__dataclass_fields__"):
-        for part in value if isinstance(value, tuple | list) else vars(value).values():
+    elif isinstance(value, tuple | list | Struct):
+        for part in value if isinstance(value, tuple | list) else astuple(value):
             yield from quotes(part)
 
 

@@ -1,9 +1,9 @@
 """``--at``, ``ENTRY/latest``, and ``cat`` without a node."""
 
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from factory_collector.discover.tree import JobFiles
 from factory_collector.index.database import open_index, transaction

@@ -3,9 +3,9 @@
 import json
 import shutil
 import socket
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from factory_collector.index.database import open_index, transaction
 from factory_collector.index.scrubbing import scrub_secrets

@@ -4,9 +4,9 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from factory_collector.model.glidein import DAY, Evidence, NodeRun, Outcome
 from tests.collector.indexed import glidein, runs_on
