@@ -128,6 +128,13 @@ def known_glideins(connection: Connection, directory: Path, job: str) -> list[Kn
     return [KnownGlidein(*row[1:]) for row in connection.execute(_OF_JOB, (os.fsencode(directory), job))]
 
 
+def jobs_among(connection: Connection, directory: Path, jobs: Iterable[str]) -> set[str]:
+    """Return those of the job ids that some glidein has had in a directory."""
+    query = """SELECT job FROM directories CROSS JOIN glideins ON directories.id = directory_id
+               WHERE path = ? AND job IN (SELECT value FROM json_each(?))"""
+    return {job for (job,) in connection.execute(query, (os.fsencode(directory), json.dumps([*jobs])))}
+
+
 def with_node_names(connection: Connection, known: KnownGlidein) -> KnownGlidein:
     """Return the same glidein with ``nodes`` filled in."""
     rows = connection.execute("SELECT node FROM runs WHERE glidein_id = ?", (known.id,))

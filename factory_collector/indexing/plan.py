@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -39,23 +39,40 @@ class Plan(Struct, dict=True):
 
     connection: Connection
     rules: Sequence[Rule]
-    tasks: dict[tuple[Path, str], Task] = field(default_factory=dict)
+    tasks: dict[Path, dict[str, Task]] = field(default_factory=dict)
     newcomers: list[Newcomer] = field(default_factory=list)
     vanished_copies: list[tuple[Path, str]] = field(default_factory=list)
     removed: set[int] = field(default_factory=set)
     event_logs: dict[Path, store.EventLogProgress] = field(default_factory=dict)
     unchanged: int = 0
     problems: list[str] = field(default_factory=list)
-    _with_tasks: set[Path] = field(default_factory=set)
+    _listed: dict[Path, Directory] = field(default_factory=dict)
 
     @cached_property
     def lookalikes(self) -> Lookalikes:
         return Lookalikes(places.all_directories(self.connection))
 
+    @property
+    def has_work(self) -> bool:
+        return bool(self.tasks or self.newcomers or self._listed)
+
+    @property
+    def most_tasks(self) -> int:
+        """The tasks so far, and the jobs that have yet to be looked at."""
+        return sum(map(len, self.tasks.values())) + sum(len(each.jobs) for each in self._listed.values())
+
+    def work_out_tasks(self) -> Iterator[Task]:
+        """Yield all tasks. Each directory is looked at only when its turn comes, so that reading can start at once."""
+        of_single_jobs = [path for path in self.tasks if path not in self._listed]
+        for path in [*self._listed, *of_single_jobs]:
+            if directory := self._listed.pop(path, None):
+                self._add_directory(directory)
+            yield from self.tasks.get(path, {}).values()
+
     def has_task_elsewhere(self, files: JobFiles) -> bool:
         """Tell whether a job with this id is about to be read in a directory of which this one may be a copy."""
         lookalikes = self.lookalikes.of(files.directory)
-        return any((other, files.job) in self.tasks for other in lookalikes & self._with_tasks)
+        return any(files.job in self.tasks[other] for other in self.tasks.keys() & lookalikes)
 
     def rows_elsewhere(self, files: JobFiles) -> list[Path]:
         """Return the directories that have a glidein with this id, and of which this one may be a copy."""
@@ -68,7 +85,7 @@ class Plan(Struct, dict=True):
         self._consider(*newcomer, is_settled=True)
 
     def add(self, tree: Path) -> None:
-        """Look at a whole tree, or at one job's file."""
+        """List a whole tree, or look at one job's file."""
         if names.FACTORY_FILE.fullmatch(tree.name):
             self._add_one_job(job_at(tree))
             return
@@ -83,11 +100,11 @@ class Plan(Struct, dict=True):
         unseen = set(store.known_directories(self.connection, tree))
         for directory in walk_tree(tree, on_error):
             if directory.jobs or directory.event_logs or directory.path in unseen:
-                self._add_directory(directory)
+                self._listed[directory.path] = directory
             unseen.discard(directory.path)
         for path in unseen:
             if not any(path.is_relative_to(parent) for parent in unlisted):
-                self._add_directory(Directory(path))
+                self._listed[path] = Directory(path)
 
     def add_jobs(self, path: Path, jobs: Collection[str], not_yet: Collection[str]) -> None:
         """Look only at these jobs of a directory, and at those with new events. ``not_yet`` are still arriving."""
@@ -121,12 +138,13 @@ class Plan(Struct, dict=True):
         with_logs = store.glideins_with_logs(self.connection, directory.path)
         latest = {job: known for job, known in with_logs if not known.superseded}
         jobs = {job: JobFiles(directory.path, job) for job in histories} | {each.job: each for each in directory.jobs}
+        with_rows = store.jobs_among(self.connection, directory.path, jobs.keys() - latest.keys())
         for job, files in jobs.items():
             known, news, states = latest.get(job), histories.get(job), part_states(files)
             if known and _is_up_to_date(known, fingerprint(self.rules, states), _merged(known, news)):
                 self.unchanged += 1
             else:
-                self._consider(files, news, states)
+                self._consider(files, news, states, is_new=not known and job not in with_rows)
         self.removed.update(known.id for job, known in with_logs if job not in jobs)
         gone = places.copies_in(self.connection, directory.path).keys() - {each.job for each in directory.jobs}
         self.vanished_copies += ((directory.path, job) for job in gone)
@@ -146,12 +164,13 @@ class Plan(Struct, dict=True):
         states: PartStates | None = None,
         pulled_into: Path | None = None,
         *,
+        is_new: bool = False,
         is_settled: bool = False,
     ) -> None:
         """Add a task for a job id, unless the index is up to date with its files and the ``news`` of its event log."""
         # Taken before reading: a file that changes meanwhile is then read again next time.
         states = states or part_states(files)
-        known = store.known_glideins(self.connection, files.directory, files.job)
+        known = [] if is_new else store.known_glideins(self.connection, files.directory, files.job)
         if not known and not is_settled and (self.has_task_elsewhere(files) or self.rows_elsewhere(files)):
             self.newcomers.append(Newcomer(files, news, states))
             return
@@ -180,8 +199,7 @@ class Plan(Struct, dict=True):
         if not any(each.has_read(files, states) for each in known):
             known = [store.with_node_names(self.connection, each) for each in known]
         task = Task(files, history, states, digest, tuple(known), is_resubmitted, pulled)
-        self.tasks[files.directory, files.job] = task
-        self._with_tasks.add(files.directory)
+        self.tasks.setdefault(files.directory, {})[files.job] = task
 
 
 def fingerprint(rules: Sequence[Rule], states: PartStates) -> str:

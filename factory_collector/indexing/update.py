@@ -117,9 +117,8 @@ def run_plan(
     """Read and store a plan's glideins. Call it as the sole writer. ``trees`` then count as indexed now."""
     connection = plan.connection
     report, settler = IndexReport(problems=plan.problems), Settler(plan, trees if take_over else ())
-    while plan.tasks or plan.newcomers:
-        if plan.tasks:
-            _run_tasks(plan, report, on_progress, workers or default_workers())
+    while plan.has_work:
+        _run_tasks(plan, report, on_progress, workers or default_workers())
         plan.tasks.clear()
         settler.settle()
     report.unchanged, report.copies = plan.unchanged + settler.copies, settler.copies
@@ -144,18 +143,25 @@ def _real(path: Path) -> Path:
 
 
 def _run_tasks(plan: Plan, report: IndexReport, on_progress: OnProgress | None, workers: int) -> None:
-    bundles = list(in_bundles(plan.tasks.values(), _file_count, _BUNDLE_FILES))
+    bundles = in_bundles(plan.work_out_tasks(), _file_count, _BUNDLE_FILES)
+    first_bundles = list(itertools.islice(bundles, workers))
+    if not first_bundles:
+        return
     read = functools.partial(_read_bundle, plan.rules)
     unsaved: list[_Readings] = []
     done, committed_at = 0, time.monotonic()
-    for bundle, readings in zip(bundles, map_in_order(read, bundles, min(workers, len(bundles))), strict=True):
+    for readings in map_in_order(read, itertools.chain(first_bundles, bundles), len(first_bundles)):
         unsaved += readings
-        done += len(bundle)
-        if done == len(plan.tasks) or time.monotonic() - committed_at > _COMMIT_SECONDS:
+        done, total = done + len(readings), plan.most_tasks
+        # Commits come closer toward the end, since the workers have nothing to do during the last one.
+        if len(unsaved) >= total - done or time.monotonic() - committed_at > _COMMIT_SECONDS:
             _save(plan.connection, unsaved, report)
             unsaved, committed_at = [], time.monotonic()
-        if on_progress:
-            on_progress(done, len(plan.tasks))
+        if on_progress and done < total:
+            on_progress(done, total)
+    _save(plan.connection, unsaved, report)
+    if on_progress:
+        on_progress(done, done)
 
 
 def _file_count(task: Task) -> int:
@@ -163,17 +169,25 @@ def _file_count(task: Task) -> int:
 
 
 def _read_bundle(rules: Sequence[Rule], tasks: list[Task]) -> list[_Readings]:
-    return [(task, _read(task, rules)) for task in tasks]
+    # Each step is done for all tasks before the next, which keeps its code in the CPU's caches.
+    claims = [_claims(task, rules) for task in tasks]
+    return [(task, _readings(task, its_claims)) for task, its_claims in zip(tasks, claims, strict=True)]
 
 
-def _read(task: Task, rules: Sequence[Rule]) -> list[_Reading]:
+def _claims(task: Task, rules: Sequence[Rule]) -> list[Claim]:
     """Diagnose each glidein that has had the job id."""
+    diagnosed: dict[tuple[JobFiles, History | None], Glidein] = {}
 
-    @functools.cache
     def diagnose(files: JobFiles, history: History | None) -> Glidein:
-        return diagnose_or_report(files, history, rules, pulled=bool(task.pulled))
+        if (files, history) not in diagnosed:
+            diagnosed[files, history] = diagnose_or_report(files, history, rules, pulled=bool(task.pulled))
+        return diagnosed[files, history]
 
-    readings = [_reading(task, claim) for claim in assign_files(task, diagnose)]
+    return assign_files(task, diagnose)
+
+
+def _readings(task: Task, claims: list[Claim]) -> list[_Reading]:
+    readings = [_reading(task, claim) for claim in claims]
     files = task.pulled or task.files
     if any(each.problems for each in readings) and files.parts & ~factory_job(files.directory, files.job).parts:
         return []  # The factory's cleaner removed files while they were being read.

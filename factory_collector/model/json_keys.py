@@ -169,13 +169,13 @@ def glidein_document(glidein: Glidein, logs_removed: bool) -> Document:
 
 def to_stored(item: object, keys: Keys) -> Document:
     """Return an object's values as the index stores them."""
-    return {key: _stored(key, getattr(item, field)) for key, field in keys.items()}
-
-
-def _stored(key: str, value: Any) -> Any:
-    if not value or key not in _STORED_CLASSES:
-        return value
-    return [to_list(each, _LISTS[key]) for each in value] if key in _LISTS else to_list(value, _OBJECTS[key])
+    stored = {key: getattr(item, field) for key, field in keys.items()}
+    for key in _STORED_CLASSES.keys() & stored.keys():
+        if value := stored[key]:
+            stored[key] = (
+                [to_list(each, _LISTS[key]) for each in value] if key in _LISTS else to_list(value, _OBJECTS[key])
+            )
+    return stored
 
 
 def from_stored(stored: Mapping[str, Any], keys: Keys) -> dict[str, Any]:

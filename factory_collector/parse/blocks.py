@@ -9,7 +9,7 @@ from typing import Any
 import pybase64
 from zlib_ng import zlib_ng
 
-from factory_collector.parse.scanning import find
+from factory_collector.parse.scanning import find, find_first_not_of
 
 XML_BLOCK = "XML"
 # Another writer's lines have come between the block and its title.
@@ -120,7 +120,7 @@ def _unbase64(body: Iterable[bytes]) -> Iterator[bytes]:
     pending = b""
     for piece, following in itertools.pairwise(itertools.chain(body, [None])):
         assert piece is not None
-        if piece.translate(None, _ALPHABET):
+        if find_first_not_of(piece, _ALPHABET) >= 0:
             # The scheduler writes its messages into the same file.
             piece = _FOREIGN_LINE.sub(b"", piece)
         pending += piece.replace(b"\n", b"").replace(b"\r", b"").replace(b"=", b"")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from factory_collector.parse.scanning import any_of, contains, count, find, find_all, rfind
+from factory_collector.parse.scanning import Words, contains, count, find, find_all, rfind
 from factory_collector.parse.text import Quote, Text, decode
 from factory_collector.parse.user_jobs import MOST_JOBS, NOT_RUN, JobTally, UserJob, clock_time
 
@@ -13,7 +13,7 @@ _NO_UPDATE = re.compile(
     rb" (?:Failed to (?:start|send)(?: non-blocking)? update to |Can't resolve collector )"
     rb"(?P<to><[^?>\n]{1,100}|[^\n;]{1,300})"
 )
-_NO_UPDATE_WORDS = (
+_NO_UPDATE_WORDS = Words(
     b"Failed to start non-blocking update",
     b"Failed to start update",
     b"Failed to send update",
@@ -24,7 +24,7 @@ _NO_UPDATE_WORDS = (
 _COLLECTORS = re.compile(rb"Sent update to (\d{1,3}) collector")
 _DATED = re.compile(rb"\n\d\d/\d\d")
 _FATAL = re.compile(rb' ERROR "[^\n]{0,2000}?" at line |Caught signal \d+: |\* PANIC -- |dprintf\(\) had a fatal error')
-_FATAL_WORDS = (b' ERROR "', b"Caught signal", b" PANIC ", b"dprintf()")
+_FATAL_WORDS = Words(b' ERROR "', b"Caught signal", b" PANIC ", b"dprintf()")
 _STARTD_DIED = re.compile(
     rb" The STARTD \(pid \d+\) (?:exited with status (?!0\b|99\b)|died due to |was killed because)"
 )
@@ -112,7 +112,7 @@ def parse_startd_log(text: Text) -> StartdLog:
         find(data, b"STARTING UP", 0, 4096) >= 0 and not text.is_cut and not contains(data, b" bytes dropped here\n")
     )
     activations, fatal = count(data, b"Got activate_claim"), _fatal_error(text)
-    if activations and not fatal and not any_of(data, _NO_UPDATE_WORDS, max(0, len(data) - _LAST_MINUTES_BYTES)):
+    if activations and not fatal and not _NO_UPDATE_WORDS.any_in(data, max(0, len(data) - _LAST_MINUTES_BYTES)):
         return StartdLog(whole, activations, None)
 
     origin = clock_time(data, first.start()) if (first := _DATED.search(data)) else None
@@ -143,7 +143,7 @@ def parse_startd_log(text: Text) -> StartdLog:
 def _fatal_error(text: Text) -> Quote | None:
     """A daemon that gives up or crashes prints only a few more lines, such as its stack."""
     start = max(0, len(text.data) - _LAST_LINES_BYTES)
-    errors = list(_FATAL.finditer(text.data, start)) if any_of(text.data, _FATAL_WORDS, start) else []
+    errors = list(_FATAL.finditer(text.data, start)) if _FATAL_WORDS.any_in(text.data, start) else []
     if not errors or find(text.data, b"STARTING UP", errors[-1].end()) >= 0:
         return None
     # A daemon that is shutting down often dies of what is stopped with it, such as its procd.
@@ -152,7 +152,7 @@ def _fatal_error(text: Text) -> Quote | None:
 
 
 def _last_failures(text: Text, age: Callable[[int], int | None]) -> UpdateFailures | None:
-    if not any_of(text.data, _NO_UPDATE_WORDS) or not (
+    if not _NO_UPDATE_WORDS.any_in(text.data) or not (
         found := list(itertools.islice(_NO_UPDATE.finditer(text.data), MOST_JOBS))
     ):
         return None

@@ -141,9 +141,9 @@ def _time_of(header: re.Match[bytes], written: date, zone: tzinfo, previous: int
     if not day:
         year = written.year + round((written.month - int(header["month"])) / 12)
         day = b"%04d-%s-%s" % (year, header["month"], header["day"])
-    moment = datetime.fromisoformat(f"{day.decode()} {header['time'].decode()}")
-    moment = moment.replace(tzinfo=moment.tzinfo or zone)
+    moment = datetime.fromisoformat((day + b" " + header["time"]).decode())
+    moment = datetime.combine(moment, moment.time(), moment.tzinfo or zone)
     # When summer time ends, an hour comes twice. The events stand in their order.
-    if moment.timestamp() < previous - 60:
-        moment = moment.replace(fold=1)
-    return min(max(0, int(moment.timestamp())), 10**11)
+    if (seconds := moment.timestamp()) < previous - 60:
+        seconds = moment.replace(fold=1).timestamp()
+    return min(max(0, int(seconds)), 10**11)

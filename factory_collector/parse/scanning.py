@@ -3,10 +3,13 @@
 Reading a node's logs is mostly a hundred such scans, and StringZilla's vector instructions make each ten times faster.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Protocol
 
 import stringzilla
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
+_WINDOW_BYTES = 1 << 17
 
 
 class _Scan(Protocol):
@@ -19,13 +22,32 @@ class _Test(Protocol):
 
 find: _Scan = stringzilla.find
 rfind: _Scan = stringzilla.rfind
+find_first_not_of: _Scan = stringzilla.find_first_not_of
 count: _Scan = stringzilla.count
 contains: _Test = stringzilla.contains
 
 
-def any_of(data: bytes, words: Iterable[bytes], start: int = 0) -> bool:
-    """Tell whether one of the words comes at or after ``start``."""
-    return any(find(data, word, start) >= 0 for word in words)
+class Words:
+    """Up to 64 words, which are all looked for in one pass."""
+
+    def __init__(self, *words: bytes) -> None:
+        self._words, self._longest = words, max(map(len, words))
+        # Only this kind of match uses vector instructions.
+        self._find = BytesAhoCorasick(words, MatchKind.LeftmostFirst).find_matches_as_indexes
+
+    def any_in(self, data: bytes, start: int = 0) -> bool:
+        """Tell whether one of the words comes at or after ``start``."""
+        # The library lists every match, and a flood of them would fill the memory.
+        for first in range(start, len(data), _WINDOW_BYTES):
+            if self._find(memoryview(data)[first : first + _WINDOW_BYTES + self._longest]):
+                return True
+        return False
+
+    def first_offsets(self, data: bytes) -> dict[bytes, int]:
+        """Return where each word first comes, of those that do."""
+        if not self.any_in(data):
+            return {}
+        return {word: offset for word in self._words if (offset := find(data, word)) >= 0}
 
 
 def find_all(data: bytes, word: bytes) -> Iterator[int]:

@@ -5,13 +5,13 @@ import re
 
 from msgspec import Struct
 
-from factory_collector.parse.scanning import find
+from factory_collector.parse.scanning import Words
 from factory_collector.parse.scheduler_table import FORMS, Event
 from factory_collector.parse.text import Quote, Text, decode
 from glidein_plugin.common.hostlist import MOST_HOSTS, expand_hosts
 
 _MOST_OF_A_KIND = 5000
-_WORDS = {form.word.encode() for form in FORMS}
+_WORDS = Words(*{form.word.encode() for form in FORMS})
 
 
 class Message(Struct, frozen=True):
@@ -34,10 +34,11 @@ class Message(Struct, frozen=True):
 
 def parse_messages(text: Text, events: tuple[Event, ...] = tuple(Event)) -> tuple[Message, ...]:
     """Return the messages that report one of ``events``, in the order of their lines."""
+    if not (offsets := _WORDS.first_offsets(text.data)):
+        return ()
     messages = []
     room = 10 * MOST_HOSTS
-    offsets = {word: offset for word in _WORDS if (offset := find(text.data, word)) >= 0}
-    for form in (form for form in FORMS if form.word.encode() in offsets and form.event in events) if offsets else ():
+    for form in (form for form in FORMS if form.word.encode() in offsets and form.event in events):
         first_line = max(0, text.data.rfind(b"\n", 0, offsets[form.word.encode()]))
         matches = re.compile(form.pattern.encode()).finditer(text.data, first_line)
         for match in itertools.islice(matches, _MOST_OF_A_KIND):

@@ -8,7 +8,7 @@ from collections.abc import Set as AbstractSet
 
 from msgspec import Struct
 
-from factory_collector.parse.scanning import find
+from factory_collector.parse.scanning import Words
 from factory_collector.parse.text import Quote, Text, decode
 from glidein_plugin.common.hostlist import MOST_HOSTS, expand_hosts, short_name
 
@@ -20,7 +20,7 @@ SCHEDULERS_LINE = re.compile(_SPLICED)
 _KNOWN = re.compile(
     _SPLICED + rb"|\n(?:(?:[\w.-]{1,255}: )?pbsdsh|Launcher: ERROR|Cgroup \w+ limit|[\w.-]{1,255}: rank \d)"
 )
-_WORDS = (
+_WORDS = Words(
     b"srun: ",
     b"slurmstepd",
     b"slurmd[",
@@ -60,7 +60,7 @@ class SchedulerLine(Struct, frozen=True):
 def scheduler_lines(text: Text, *, all_lines: bool) -> Iterator[SchedulerLine]:
     """Yield the scheduler's lines. Give ``all_lines`` for a stream in which no payload writes."""
     data = text.data
-    offsets = [0] if all_lines else [offset for word in _WORDS if (offset := find(data, word)) >= 0]
+    offsets = [0] if all_lines else [*_WORDS.first_offsets(data).values()]
     if not offsets:
         return
     first_line = max(0, data.rfind(b"\n", 0, min(offsets) + 1))

@@ -15,6 +15,9 @@ KEY_BEGINS = r"-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
 # A key of 8,192 bits has 100. Without a limit, a mere mention of that first line would hide the rest of a log.
 KEY_LINES = 120
 
+# Stands for the words of the forms that have none, but need a run of characters such as _LONG_WORD finds.
+_A_LONG_WORD = ()
+_LONG_WORD = re.compile(r"[\w+/=.-]{12}")
 _UNTIL_THE_END = r"(?:(?!-----END ).)*"
 _BASE64 = "[A-Za-z0-9+/]"
 _KEY_LINE = rf"(?:{_BASE64}{{60,76}}={{0,2}}|(?=[A-Za-z]*[\d+=])(?:{_BASE64}{{4}}){{3,14}}(?:{_BASE64}{{2,3}}==?)?)"
@@ -87,16 +90,16 @@ _FORMS = (
         rf"{KEY_BEGINS}(?P<secret>{_UNTIL_THE_END}(?:\n(?!-----END ){_UNTIL_THE_END}){{0,{KEY_LINES}}})",
     ),
     _Form(("private key",), r"(?m)^(?P<secret>[A-Za-z0-9+/=]{1,76})\r?\n-----END [A-Z ]{0,30}PRIVATE KEY"),
-    _Form(("",), rf"(?m)^[ \t]*+(?P<secret>{_KEY_LINE})\r?$", _is_key_material),
-    _Form(("",), rf"(?m)[ '\"](?=\S{{24}}|\S{{0,23}}=)(?P<secret>{_KEY_LINE})['\"]?\r?$", _is_key_material),
+    _Form(_A_LONG_WORD, rf"(?m)^[ \t]*+(?P<secret>{_KEY_LINE})\r?$", _is_key_material),
+    _Form(_A_LONG_WORD, rf"(?m)[ '\"](?=\S{{24}}|\S{{0,23}}=)(?P<secret>{_KEY_LINE})['\"]?\r?$", _is_key_material),
     # A random word without a name, as in `set -x`'s trace of a test.
-    _Form(("",), r"[ '\":](?P<secret>[A-Za-z\d+][A-Za-z\d+/]{15,}+=*+)(?![\w.:/-])", _is_stray_credential),
+    _Form(_A_LONG_WORD, r"[ '\":](?P<secret>[A-Za-z\d+][A-Za-z\d+/]{15,}+=*+)(?![\w.:/-])", _is_stray_credential),
     _Form(("munge:",), r"MUNGE:(?P<secret>[\w+/=]{20,})"),
     # GlideinLog holds whole files as gzip in base64, on one line.
     _Form(("h4si",), r"(?P<secret>H4sI[A-Za-z0-9+/=]{16,})"),
     # JWTs, also as an address or a glidein's parameter encodes them.
     _Form(("eyj",), r"(?P<secret>eyJ[\w-]{10,}(?:(?:\.(?:dot|minus),|\.|%2[DdEe]|%5[Ff])[\w-]+)*)"),
-    _Form(("",), rf"(?<![\w/.+-])(?P<secret>(?:{_VENDOR_PREFIXES})[\w+=-][\w.+=-]{{19,}})", _is_random),
+    _Form(_A_LONG_WORD, rf"(?<![\w/.+-])(?P<secret>(?:{_VENDOR_PREFIXES})[\w+=-][\w.+=-]{{19,}})", _is_random),
     _Form(("hooks",), r"(?:hooks\.slack\.com/services|/api/webhooks|/hooks)/(?P<secret>[\w/-]{20,})", _is_random),
     _Form(("$",), r"\$(?:[156y]|2[aby]|apr1)\$(?P<secret>[\w./$=]{20,})"),
     # The last part of HTCondor's claim ids.
@@ -153,7 +156,8 @@ _FORMS = (
     # The rest of a secret whose beginning was removed from an earlier piece of its line.
     _Form((REMOVED,), r"(?P<secret>\[removed\][\w+/=-][\w+/=.-]*)", lambda match: "-----END" not in match[0]),
 )
-_WORDS = {word for form in _FORMS for word in form.words}
+_FORMS_WITH = {word: [form for form in _FORMS if word in form.words] for each in _FORMS for word in each.words}
+_FORMS_OF_LONG_WORDS = [form for form in _FORMS if form.words == _A_LONG_WORD]
 # Most commands need few of the patterns, and have to start quickly.
 _compiled = functools.cache(re.compile)
 
@@ -162,8 +166,10 @@ def redact(text: str) -> str:
     """Return the text without tokens, passwords, private keys and claim ids. Its lines keep their numbers."""
     # This is the one capital whose small form is longer.
     lower = text.replace("İ", "I").lower()
+    if not (spans := [*_secrets_by_form(text, lower), *named_secrets(text, lower)]):
+        return text
     kept, position = [], 0
-    for start, end in _joined(sorted([*_secrets_by_form(text, lower), *named_secrets(text, lower)])):
+    for start, end in _joined(sorted(spans)):
         kept += [text[position:start], REMOVED, "\n" * text.count("\n", start, end)]
         position = end
     return "".join([*kept, text[position:]])
@@ -175,10 +181,12 @@ def redact_bytes(data: bytes) -> bytes:
 
 
 def _secrets_by_form(text: str, lower: str) -> Iterator[tuple[int, int]]:
-    present = {word for word in _WORDS if word in lower}
-    for words, pattern, applies in _FORMS if present else ():
-        if not present.isdisjoint(words):
-            yield from (match.span("secret") for match in _compiled(pattern).finditer(text) if applies(match))
+    forms = {form for word in _FORMS_WITH if word in lower for form in _FORMS_WITH[word]}
+    forms.update(_FORMS_OF_LONG_WORDS if _LONG_WORD.search(text) else ())
+    for _, pattern, applies in forms:
+        for match in _compiled(pattern).finditer(text):
+            if applies(match):
+                yield match.span("secret")
 
 
 def _joined(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -74,7 +74,7 @@ class Text(Struct, frozen=True):
         end = offset + 1
         lines += count(self.data, b"\n", known, end) if end >= known else -count(self.data, b"\n", end, known)
         self._counted[:] = end, lines
-        return lines + self._lines_left_out(offset)
+        return lines + self._lines_left_out(offset) if self.gaps else lines
 
     def offset_of(self, number: int) -> int:
         """Return where the first line begins that has at least that number."""

@@ -31,6 +31,7 @@ VERDICTS_SUFFIX = ".verdicts.json"
 DECODED_SUFFIX = ".decoded"
 _FORMAT = 1
 _MOST_BYTES = 200 << 20
+_BAD_VALUES = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError, msgspec.MsgspecError)
 
 
 class Exported(NamedTuple):
@@ -78,7 +79,7 @@ def open_export(path: Path) -> Exported | None:
         # Only plain names, so that nothing outside the export is read.
         parts = (part if part and "/" not in part and part.strip(".") else "absent" for part in stored["parts"])
         return Exported(existing_files(verdicts.parent, glidein.job, *parts), glidein, bool(stored["had_logs"]))
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError, RecursionError) as error:
+    except (OSError, *_BAD_VALUES) as error:
         what = str(error).partition("\n")[0]
         raise InputError(f"{path}: its verdicts are damaged ({what}); unpack it, and name one of the logs") from error
 
