@@ -36,6 +36,8 @@ def with_corrected_clocks(attempt: Attempt, history: History | None) -> Attempt:
     dated = [node for node in first_runs.values() if node.started]
     if not dated:
         return attempt
+    if len(dated) == 1 and not attempt.record.fields and not _offset_from_event_log(dated[0], history):
+        return attempt  # As for most ordinary glideins.
     head = next((node for node in dated if _is_head(node, attempt)), None)
     reference = _reference_start(dated, head, history)
     if len(dated) == 1:

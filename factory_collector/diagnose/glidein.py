@@ -58,17 +58,17 @@ def diagnose(facts: GlideinFacts, baseline: Baseline) -> Glidein:
     reason, hints = _reason_and_hints(facts, baseline, runs)
     is_running = launch.is_under_way or any(run.outcome == Outcome.RUNNING for run in runs)
     is_seen_running = is_running and facts.pulled and bool(runs)
-    history, record = facts.history, facts.attempts[-1].record
-    clients = (node.stdout.client or (node.result and node.result.client) or None for node in facts.nodes)
+    history, record, all_nodes = facts.history, facts.attempts[-1].record, facts.nodes
+    clients = (node.stdout.client or (node.result and node.result.client) or None for node in all_nodes)
     batch_jobs = [record.text("batch_job"), history.batch_job if history else None]
-    batch_jobs += (node.stderr.batch_job for node in facts.nodes)
+    batch_jobs += (node.stderr.batch_job for node in all_nodes)
     return Glidein(
         job=facts.job,
         entry=facts.entry,
         directory=facts.directory,
         frontend=_first([*clients, history.frontend if history else None]),
         site=clean_or_none(record.text("site")),
-        glidein_site=_first(node.stderr.site or node.stdout.site for node in facts.nodes),
+        glidein_site=_first(node.stderr.site or node.stdout.site for node in all_nodes),
         batch_job=_first([*batch_jobs, facts.batch_job_in_name]),
         started=min(filter(None, (started for started, _ in spans)), default=None),
         ended=None if is_running else max(filter(None, (ended for _, ended in spans)), default=None),
@@ -81,12 +81,10 @@ def diagnose(facts: GlideinFacts, baseline: Baseline) -> Glidein:
         problems=tuple(facts.problems),
         seen_running=facts.arrived if is_seen_running else None,
         node_hours_lost_per_hour=count_wasting(its_runs) if is_seen_running else 0,
-        account=_first(node.identity.account for node in facts.nodes),
-        gatekeeper=_first(
-            [history.gatekeeper if history else None, *(node.identity.gatekeeper for node in facts.nodes)]
-        ),
-        condor_version=_first(node.daemons.master.version for node in facts.nodes if node.daemons.master),
-        script_checksum=_first(node.stdout.workload.script_checksum for node in facts.nodes),
+        account=_first(node.identity.account for node in all_nodes),
+        gatekeeper=_first([history.gatekeeper if history else None, *(node.identity.gatekeeper for node in all_nodes)]),
+        condor_version=_first(node.daemons.master.version for node in all_nodes if node.daemons.master),
+        script_checksum=_first(node.stdout.workload.script_checksum for node in all_nodes),
         usage=Usage.sum_of(usages) if any(map(any, usages)) and not is_running else None,
         aliases=_aliases(facts, runs, batch_jobs),
     )
@@ -137,7 +135,8 @@ def _reason_and_hints(
     facts: GlideinFacts, baseline: Baseline, runs: list[NodeRun]
 ) -> tuple[Reason | None, tuple[Evidence, ...]]:
     if runs:
-        return group_runs(runs)[0].example.reason, ()
+        worst = runs[0] if len(runs) == 1 else group_runs(runs)[0].example
+        return worst.reason, ()
     history = facts.history
     reason, hints = reason_without_nodes([*facts.clues, *facts.attempts[-1].scheduler_clues], baseline.of_validated)
     if reason and history and reason.file == history.file:

@@ -1,5 +1,6 @@
 """What the names of a factory's files and directories say."""
 
+import functools
 import os
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ ARCHIVE_SUFFIX = ".zip"
 ARCHIVE = re.compile(r"job\.(?P<job>[0-9]{1,12}\.[0-9]{1,12})(?:\.[0-9]+)?\.zip")
 
 
+@functools.lru_cache(maxsize=64)
 def as_text(name: str | Path) -> str:
     """Return a file name as text that can be stored and printed, whatever its bytes."""
     return os.fsencode(name).decode("utf-8", "backslashreplace")

@@ -26,18 +26,23 @@ class UnreadableError(Exception):
         return f"cannot read {as_text(self.path.name)}: {self.reason}"
 
 
+def as_unreadable(path: Path, error: OSError) -> UnreadableError:
+    """Return an error that says what is wrong with ``path``."""
+    reason = _LINK if error.errno == errno.ELOOP or os.path.islink(path) else error.strerror or str(error)
+    if error.errno == errno.EACCES:
+        with suppress(OSError, KeyError):
+            mode = stat.S_IMODE(path.lstat().st_mode)
+            reason += f"; its mode is {mode:04o}, so run this as its owner, {path.owner()}"
+    return UnreadableError(path, reason)
+
+
 @contextmanager
 def explaining_errors(path: Path) -> Iterator[None]:
-    """Turn an OSError into an UnreadableError that says what is wrong with ``path``."""
+    """Turn an OSError into an UnreadableError."""
     try:
         yield
     except OSError as error:
-        reason = _LINK if error.errno == errno.ELOOP or os.path.islink(path) else error.strerror or str(error)
-        if error.errno == errno.EACCES:
-            with suppress(OSError, KeyError):
-                mode = stat.S_IMODE(path.lstat().st_mode)
-                reason += f"; its mode is {mode:04o}, so run this as its owner, {path.owner()}"
-        raise UnreadableError(path, reason) from error
+        raise as_unreadable(path, error) from error
 
 
 def refuse_linked_directories() -> None:

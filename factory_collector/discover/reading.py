@@ -9,7 +9,7 @@ from factory_collector.discover.archive import archive_of, member_chunks, names_
 from factory_collector.discover.opening import (
     CHUNK_BYTES,
     UnreadableError,
-    explaining_errors,
+    as_unreadable,
     open_folder,
     open_unlinked,
 )
@@ -28,7 +28,7 @@ def read_chunks(path: Path, start: int = 0, most: int = CHUNK_BYTES) -> Iterator
 
     Outside an archive, they begin at ``start``, and come in pieces of at ``most`` so many.
     """
-    with explaining_errors(path):
+    try:
         if archive := archive_of(path):
             yield from member_chunks(archive, path)
             return
@@ -42,3 +42,5 @@ def read_chunks(path: Path, start: int = 0, most: int = CHUNK_BYTES) -> Iterator
                 yield chunk
         finally:
             os.close(descriptor)
+    except OSError as error:
+        raise as_unreadable(path, error) from error

@@ -23,7 +23,7 @@ class Part(IntEnum):
 
 
 # As plain numbers, which are several times faster.
-PARTS = tuple(map(int, Part))
+PARTS = STDOUT_BIT, STDERR_BIT, FOLDER_BIT = tuple(map(int, Part))
 ALL_PARTS = sum(PARTS)
 
 
@@ -45,18 +45,25 @@ class JobFiles(NamedTuple):
     @property
     def parts(self) -> int:
         """The parts that are there, as bits of ``Part``."""
-        return Part.STDOUT * bool(self.stdout) | Part.STDERR * bool(self.stderr) | Part.FOLDER * bool(self.folder)
+        return (
+            (STDOUT_BIT if self.stdout else 0) | (STDERR_BIT if self.stderr else 0) | (FOLDER_BIT if self.folder else 0)
+        )
 
     def only(self, parts: int) -> "JobFiles":
         """Return the same job with none but these parts."""
-        own = (name if parts & part else None for part, name in zip(PARTS, self[2:], strict=True))
-        return JobFiles(self.directory, self.job, *own)
+        return JobFiles(
+            self.directory,
+            self.job,
+            self.stdout if parts & STDOUT_BIT else None,
+            self.stderr if parts & STDERR_BIT else None,
+            self.folder if parts & FOLDER_BIT else None,
+        )
 
     def arrival(self) -> int | None:
         """Return when the job's files were written here."""
         name = self.stdout or self.stderr or self.folder
         try:
-            status = os.lstat(self.directory / name) if name else None
+            status = os.lstat(f"{self.directory}/{name}") if name else None
             # A copy can keep a time in the future from the clock of its source.
             return status and max(0, int(min(status.st_mtime, status.st_ctime)))
         except OSError:

@@ -13,12 +13,14 @@ from factory_collector.hosts.results import GlideinResult, HostResult
 from factory_collector.hosts.verdict import EXPIRY_DAYS, HostState, Verdict, state_at
 from factory_collector.index.database import Connection
 from factory_collector.model.glidein import DAY, HOUR
+from factory_collector.model.json_keys import compact_json
 
 IN_DOUBT = (HostState.BAD, HostState.SUSPECT, HostState.RECOVERED)
 _LONGEST_RUN = 30 * DAY
 _STATES = list(HostState)
 _COLUMNS = """site, host, name, scheduler_name, state, since, marked_until, runs, failures, cause,
               first_seen, last_seen, first_failure, last_failure, note, kinds, glideins"""
+_SAVE_VERDICT = f"INSERT OR REPLACE INTO standings ({_COLUMNS}) VALUES (?, ?{', ?' * len(Verdict._fields)})"
 _HOSTS_OF_ENTRIES = """SELECT coalesce(sites.site, its.entry), host
     FROM (SELECT at_entry AS entry, host FROM sightings UNION ALL SELECT entry, host FROM host_notes) AS its
     LEFT JOIN sites USING (entry) WHERE its.entry IN (SELECT value FROM json_each(?))"""
@@ -102,10 +104,11 @@ def _count_ranks(digits: str) -> dict[HostState, int]:
 
 def save_verdict(connection: Connection, site: str, host: str, verdict: Verdict | None, was_bad: bool) -> None:
     """Store a host's verdict, or with None forget the host. That it was bad is never forgotten."""
-    connection.execute("DELETE FROM standings WHERE site = ? AND host = ?", (site, host))
     if verdict:
-        row = (site, host, *verdict[:-2], json.dumps(verdict.kinds), json.dumps(verdict.glideins))
-        connection.execute(f"INSERT INTO standings ({_COLUMNS}) VALUES ({', '.join('?' * len(row))})", row)
+        row = (site, host, *verdict[:-2], compact_json(verdict.kinds), compact_json(verdict.glideins))
+        connection.execute(_SAVE_VERDICT, row)
+    else:
+        connection.execute("DELETE FROM standings WHERE site = ? AND host = ?", (site, host))
     if was_bad:
         connection.execute("INSERT OR IGNORE INTO once_bad VALUES (?, ?)", (site, host))
 

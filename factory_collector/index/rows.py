@@ -5,9 +5,10 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec.structs import asdict, fields
+from msgspec import Struct
+from msgspec.structs import fields
 
 from factory_collector.index.ids import IdRow, id_rows, insert_ids
 from factory_collector.index.verdict_columns import USAGE_COLUMNS, join_tags, split_tags, verdict_columns
@@ -19,10 +20,12 @@ from factory_collector.model.json_keys import (
     STORED_HISTORY,
     STORED_RUN,
     Keys,
+    compact_json,
     from_list,
     from_stored,
     to_list,
     to_stored,
+    with_objects_as_lists,
 )
 from factory_collector.model.usage import Usage
 from glidein_plugin.common.hostlist import short_name
@@ -43,7 +46,7 @@ _RUN_COLUMNS, _RUN_DETAILS = _split(
 )
 
 
-class Rows(NamedTuple):
+class Rows(Struct, frozen=True):
     """One glidein, ready to be stored."""
 
     glidein: Row
@@ -51,16 +54,14 @@ class Rows(NamedTuple):
     ids: list[IdRow]
 
 
-_compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _DEFAULTS = {kind: {field.name: field.default for field in fields(kind)} for kind in (Glidein, NodeRun, History)}
 
 
 def _dump(item: Glidein | NodeRun | History, keys: Keys) -> str:
     """Fields at their default are left out, and get it back when they are loaded. So a new one needs no migration."""
     defaults = _DEFAULTS[type(item)]
-    values = asdict(item)
-    changed = {key: field for key, field in keys.items() if values[field] != defaults[field]}
-    return _compact_json(to_stored(item, changed))
+    changed = {key: value for key, field in keys.items() if (value := getattr(item, field)) != defaults[field]}
+    return compact_json(with_objects_as_lists(changed))
 
 
 def dump_history(history: History | None) -> str | None:
@@ -77,8 +78,12 @@ def load_reason(stored: str | None) -> Reason | None:
 
 def _dump_outcomes(runs: Iterable[NodeRun]) -> str:
     """A key is an outcome, and behind it the node's state in a word where that differs, as in ``ok idle``."""
-    keys = (" ".join(dict.fromkeys([run.outcome or UNKNOWN, run.state_in_a_word])) for run in runs)
-    return json.dumps(Counter(keys), sort_keys=True)
+    return _dump_counts(*[" ".join(dict.fromkeys([run.outcome or UNKNOWN, run.state_in_a_word])) for run in runs])
+
+
+@functools.lru_cache(maxsize=64)
+def _dump_counts(*words: str) -> str:
+    return json.dumps(Counter(words), sort_keys=True)
 
 
 def load_outcomes(stored: str) -> tuple[Counter[str], Counter[str]]:
@@ -102,7 +107,7 @@ def to_rows(glidein: Glidein, time: int) -> Rows:
         "ran_until": glidein.started and (STILL_RUNNING if _is_running(glidein) else glidein.ended or time),
         "node_count": len(glidein.nodes),
         "outcomes": _dump_outcomes(glidein.nodes),
-        "findings": json.dumps(glidein.count_findings(), sort_keys=True),
+        "findings": _dump_counts(*[finding for run in glidein.nodes for finding in run.findings]),
         "wasted_seconds": glidein.wasted_seconds,
         "unreadable": len(glidein.all_problems),
         "history": dump_history(glidein.history),

@@ -8,13 +8,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from factory_collector.discover.file_names import job_number
 from factory_collector.discover.folder import PartState, PartStates
 from factory_collector.discover.tree import JobFiles, Part
 from factory_collector.index.database import Connection
-from factory_collector.index.rows import Rows, insert_rows
+from factory_collector.index.rows import Row, Rows, insert_rows
 from factory_collector.model.glidein import Finding, Rule
-from factory_collector.model.json_keys import PART_STATE, RULE, from_list, to_list
+from factory_collector.model.json_keys import PART_STATE, RULE, compact_json, from_list, to_list
 
 _KNOWN = """SELECT job, glideins.id, time, fingerprint, unreadable, parts, logs, history, kept, archive, generation,
                    superseded, foreign_parts, part_states, read_at, node_count, entry, origin, {span}
@@ -97,7 +99,7 @@ class EventLogProgress(NamedTuple):
 
 def dump_states(states: PartStates) -> str:
     """Return the value for the column ``part_states``."""
-    return json.dumps({part: to_list(state, PART_STATE) for part, state in states.items()}, separators=(",", ":"))
+    return compact_json({part: to_list(state, PART_STATE) for part, state in states.items()})
 
 
 def _load_states(stored: str) -> PartStates:
@@ -113,9 +115,9 @@ def find_directory(connection: Connection, directory: Path, generation: int = 0)
 
 def add_directory(connection: Connection, directory: Path, generation: int = 0) -> int | None:
     """Return a directory's id, which it gets if it has none."""
-    statement = "INSERT OR IGNORE INTO directories (path, generation) VALUES (?, ?)"
-    connection.execute(statement, (os.fsencode(directory), generation))
-    return find_directory(connection, directory, generation)
+    statement = "INSERT INTO directories (path, generation) VALUES (?, ?)"
+    known = find_directory(connection, directory, generation)
+    return known or connection.execute(statement, (os.fsencode(directory), generation)).lastrowid
 
 
 def glideins_with_logs(connection: Connection, directory: Path) -> list[tuple[str, KnownGlidein]]:
@@ -147,25 +149,24 @@ def known_directories(connection: Connection, root: Path) -> list[Path]:
     return [path for path in paths if path.is_relative_to(root)]
 
 
-def delete_glidein(connection: Connection, files: JobFiles, generation: int) -> sqlite3.Row | None:
-    """Delete the earlier reading of these files, if there is one, and return its ``time`` and ``trial_id``."""
-    same_job = "FROM glideins WHERE directory_id = ? AND job = ?"
-    key = find_directory(connection, files.directory, generation), files.job
+def delete_glidein(connection: Connection, directory_id: int | None, job: str) -> sqlite3.Row | None:
+    """Delete the earlier reading of a job, if there is one, and return its ``time`` and ``trial_id``."""
+    same_job, key = "FROM glideins WHERE directory_id = ? AND job = ?", (directory_id, job)
     earlier: sqlite3.Row | None = connection.execute(f"SELECT time, trial_id {same_job}", key).fetchone()
-    connection.execute(f"DELETE {same_job}", key)
+    if earlier:
+        connection.execute(f"DELETE {same_job}", key)
     return earlier
 
 
-def add_glidein(connection: Connection, files: JobFiles, rows: Rows, generation: int, **columns: object) -> None:
+def add_glidein(connection: Connection, files: JobFiles, rows: Rows, columns: Row) -> None:
     """Store a reading of these files. ``columns`` are further values for its row."""
     of_files = {
-        "directory_id": add_directory(connection, files.directory, generation),
         "cluster": job_number(files.job)[0],
         "parts": files.parts,
         "logs": "present" if files.parts else "none",
         "read_at": int(time.time()),
     }
-    insert_rows(connection, rows._replace(glidein=rows.glidein | of_files | columns))
+    insert_rows(connection, replace(rows, glidein=rows.glidein | of_files | columns))
 
 
 def update_glidein(connection: Connection, glidein_id: int, **columns: object) -> None:

@@ -21,6 +21,7 @@ def apply_filters(filters: Filters, glideins: Iterable[tuple[Glidein, int]]) -> 
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
         migrate(connection, "memory")
         for position, (glidein, time) in enumerate(glideins):
-            row, runs, _ = to_rows(glidein, time)
-            insert_rows(connection, Rows(row | _NO_FILES | {"id": position, "directory_id": position}, runs, []))
+            rows = to_rows(glidein, time)
+            row = rows.glidein | _NO_FILES | {"id": position, "directory_id": position}
+            insert_rows(connection, Rows(row, rows.runs, []))
         return passing_nodes(connection, filters)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from factory_collector.model.glidein import Glidein
-from factory_collector.model.groups import group_nodes
+from factory_collector.model.groups import group_runs
 from factory_collector.model.harm import JobFault, harm_of, job_fault, judged_and_faulty
 from factory_collector.model.json_keys import USAGE
 from factory_collector.model.phrases import why_no_nodes
@@ -28,7 +28,7 @@ def split_tags(tags: str) -> tuple[str, ...]:
 
 def verdict_columns(glidein: Glidein) -> dict[str, Any]:
     """Return the values by the names of their columns."""
-    groups, fault = [group for group in group_nodes(glidein) if not group.example.is_healthy], job_fault(glidein)
+    groups, fault = group_runs(run for run in glidein.nodes if not run.is_healthy), job_fault(glidein)
     fault_fingerprint = _fingerprint(glidein, fault) if fault else None
     causes = [(group.example.fingerprint, group.example.reason) for group in groups]
     causes += [(fault_fingerprint, glidein.reason)] if fault_fingerprint else []

@@ -176,12 +176,12 @@ def _read_bundle(rules: Sequence[Rule], tasks: list[Task]) -> list[_Readings]:
 
 def _claims(task: Task, rules: Sequence[Rule]) -> list[Claim]:
     """Diagnose each glidein that has had the job id."""
-    diagnosed: dict[tuple[JobFiles, History | None], Glidein] = {}
+    diagnosed: dict[tuple[int, History | None], Glidein] = {}
 
     def diagnose(files: JobFiles, history: History | None) -> Glidein:
-        if (files, history) not in diagnosed:
-            diagnosed[files, history] = diagnose_or_report(files, history, rules, pulled=bool(task.pulled))
-        return diagnosed[files, history]
+        if (key := (files.parts, history)) not in diagnosed:
+            diagnosed[key] = diagnose_or_report(files, history, rules, pulled=bool(task.pulled))
+        return diagnosed[key]
 
     return assign_files(task, diagnose)
 

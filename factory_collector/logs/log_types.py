@@ -1,7 +1,7 @@
 """The names by which users know a node's logs."""
 
+import functools
 import re
-from collections.abc import Iterable
 
 from factory_collector.parse.blocks import XML_BLOCK
 from glidein_plugin.common.errors import InputError
@@ -23,6 +23,7 @@ _TYPE_OF_BLOCK = {block: log_type for log_type, block in BLOCK_OF_TYPE.items()}
 _FILE_NAME = re.compile(r"[\w+-]*\.[\w.+-]+", re.ASCII)
 
 
+@functools.lru_cache(maxsize=256)
 def type_of_block(block: str) -> str:
     """Return the type of a block that the glidein encoded."""
     if block.startswith("StarterLog."):
@@ -68,6 +69,7 @@ def without_slot(log: str) -> str:
     return "starter" if log.startswith("starter.slot") else log
 
 
-def is_among(found: str, types: Iterable[str]) -> bool:
+@functools.lru_cache(maxsize=256)
+def is_among(found: str, types: tuple[str, ...]) -> bool:
     """Tell whether a log is of one of the types. No types stand for every log, and ``starter`` for all slots."""
     return not types or found in types or (EXTRA if is_extra(found) else without_slot(found)) in types

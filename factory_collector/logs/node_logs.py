@@ -3,7 +3,8 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.logs.log_types import EXTRA, STREAMS, is_among, is_extra, type_of_block, type_of_extra_log
 from factory_collector.logs.sources import NodeSources, Source
@@ -24,7 +25,7 @@ _COMPARED_BYTES = 32 << 20
 Warn = Callable[[str], None]
 
 
-class Log(NamedTuple):
+class Log(Struct, frozen=True):
     """One log. Use its ``chunks`` before asking for the next log. ``host`` is its own word, in a mixed file only."""
 
     type: str

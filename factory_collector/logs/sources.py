@@ -1,10 +1,9 @@
 """Works out which nodes a glidein had, and where the bytes of each are."""
 
-import functools
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -29,13 +28,17 @@ from glidein_plugin.common.hostlist import short_name
 _NO_STREAM = JobStream()
 
 
-class Source(NamedTuple):
-    """One stream of one node: a whole file, the copy in a job's stream, or the lines that carry its tag or label."""
+class Source(Struct, frozen=True):
+    """One stream of one node: a whole file, the copy in a job's stream, or the lines that carry its tag or label.
+
+    With a ``content``, the file is not read again.
+    """
 
     path: Path
     part: Literal["whole", "copy", "out", "err", "labelled"] = "whole"
     node: str = ""
     label: bytes = b""
+    content: bytes | None = None
 
     @property
     def name(self) -> str:
@@ -44,6 +47,8 @@ class Source(NamedTuple):
         return name if self.part == "whole" else f"{name} ({self.node}'s lines)"
 
     def chunks(self) -> Iterator[bytes]:
+        if self.content is not None:
+            return iter([self.content])
         chunks = read_chunks(self.path)
         if self.part == "whole":
             return chunks
@@ -67,24 +72,21 @@ class NodeSources(Struct):
     shares_with_others: bool = False
 
 
-class JobSources(Struct, dict=True):
-    """Everything that came back for a glidein, sorted by node. No ``nodes`` means that it has no per-node logs."""
+class JobSources(Struct):
+    """Everything that came back for a glidein, sorted by node. No ``nodes`` means that it has no per-node logs.
+
+    ``stdout`` and ``stderr`` are the job's own two files. ``streams`` has these and the launcher's messages, parsed.
+    """
 
     files: JobFiles
+    stdout: Path | None
+    stderr: Path | None
     nodes: dict[str, NodeSources] = field(default_factory=dict)
     launches: dict[str, Record] = field(default_factory=dict)
     streams: dict[Path, JobStream] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     folder_problem: str | None = None
-
-    @functools.cached_property
-    def stdout(self) -> Path | None:
-        return self.files.path(self.files.stdout)
-
-    @functools.cached_property
-    def stderr(self) -> Path | None:
-        return self.files.path(self.files.stderr)
 
     def whole_streams(self, node: str, shared: bool = False, mixed: bool = False) -> NodeSources:
         """Return the job's own streams as those of a node. A batch system may have joined the two."""
@@ -135,7 +137,7 @@ def nodes_in_folder(listing: FolderListing) -> dict[str, NodeSources]:
 
 def gather_sources(files: JobFiles) -> JobSources:
     """Find each node's streams, in the folder and in the job's own streams."""
-    job = JobSources(files)
+    job = JobSources(files, files.path(files.stdout), files.path(files.stderr))
     listing = FolderListing()
     if folder := files.path(files.folder):
         try:

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any
 
+import msgspec
+
 from factory_collector.model.glidein import Evidence, FoldedMessage, Glidein, JobIncident, Process, Reason, Vitals
 from factory_collector.model.groups import Group, group_nodes
 from factory_collector.model.ids import InterruptedJob
@@ -167,9 +169,18 @@ def glidein_document(glidein: Glidein, logs_removed: bool) -> Document:
     }
 
 
+def compact_json(value: object) -> str:
+    """Return a value as JSON without spaces."""
+    return msgspec.json.encode(value).decode()
+
+
 def to_stored(item: object, keys: Keys) -> Document:
     """Return an object's values as the index stores them."""
-    stored = {key: getattr(item, field) for key, field in keys.items()}
+    return with_objects_as_lists({key: getattr(item, field) for key, field in keys.items()})
+
+
+def with_objects_as_lists(stored: Document) -> Document:
+    """Turn the objects among some values into the lists that the index stores, in place."""
     for key in _STORED_CLASSES.keys() & stored.keys():
         if value := stored[key]:
             stored[key] = (

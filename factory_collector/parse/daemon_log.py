@@ -3,10 +3,11 @@
 import itertools
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.parse.scanning import Words, contains, count, find, find_all, rfind
-from factory_collector.parse.text import Quote, Text, decode
+from factory_collector.parse.text import Quote, Text, decode, seek
 from factory_collector.parse.user_jobs import MOST_JOBS, NOT_RUN, JobTally, UserJob, clock_time
 
 _NO_UPDATE = re.compile(
@@ -39,10 +40,10 @@ _WRAPPER_FAILED = b"job wrapper failed"
 _UNSTARTED = re.compile(rb"Failed to start (?:main )?job|Unable to start job")
 _STARTER_ENDS = re.compile(b"|".join((_SHUTDOWN.pattern, _UNSTARTED.pattern, _FATAL.pattern, b"EXITING WITH STATUS")))
 _STARTER_COMPLAINT = re.compile(rb"Failed(?! to open '\.update\.ad')|failed|ERROR|Error|Unable|Caught signal")
-_OUT_OF_MEMORY = (b"Job was held due to OOM event", b"has gone over memory limit")
+_OUT_OF_MEMORY = Words(b"Job was held due to OOM event", b"has gone over memory limit")
 
 
-class UpdateFailures(NamedTuple):
+class UpdateFailures(Struct, frozen=True):
     """The startd's last unbroken series of failures to reach a collector. Times are seconds since its first line."""
 
     first: Quote
@@ -54,7 +55,7 @@ class UpdateFailures(NamedTuple):
     last_at: int | None
 
 
-class StartdLog(NamedTuple):
+class StartdLog(Struct, frozen=True):
     """What a startd did. Times are seconds since its first line.
 
     Attributes:
@@ -77,7 +78,7 @@ class StartdLog(NamedTuple):
     fatal: Quote | None = None
 
 
-class MasterLog(NamedTuple):
+class MasterLog(Struct, frozen=True):
     """How the startd last ended, if not in order, the error with which the log ends, and HTCondor's version."""
 
     startd_died: Quote | None
@@ -85,7 +86,7 @@ class MasterLog(NamedTuple):
     version: str | None = None
 
 
-class StarterLog(NamedTuple):
+class StarterLog(Struct, frozen=True):
     """The jobs that one slot started, and those that it saw end."""
 
     started: int
@@ -188,13 +189,16 @@ def parse_starter_log(text: Text, time_all_jobs: bool = False) -> StarterLog:
     for start, limit in itertools.pairwise([*starts, len(data)]):
         if has_wrapper_failures and (failed_at := find(data, _WRAPPER_FAILED, start, limit)) >= 0:
             jobs.append(UserJob(failed_at, 0, NOT_RUN, 1))
-        elif end := _JOB_END.search(data, start, limit):
-            is_timed = time_all_jobs or end[2] != b"0"
-            since, until = (clock_time(data, at) if is_timed else None for at in (start, end.start()))
-            seconds = None if since is None or until is None else until - since
+        elif end := seek(_JOB_END, data, b"Process exited, ", start, limit):
+            seconds = _seconds_between(data, start, end.start()) if time_all_jobs or end[2] != b"0" else None
             jobs.append(UserJob(end.start(), seconds, end[1], int(end[2])))
-    memory = next((offset for words in _OUT_OF_MEMORY if (offset := find(data, words)) >= 0), None)
+    memory = next(iter(_OUT_OF_MEMORY.first_offsets(data).values()), None)
     return StarterLog(len(starts), JobTally.of(text, jobs), text.quote(memory) if memory else None, jobs)
+
+
+def _seconds_between(data: bytes, first: int, last: int) -> int | None:
+    since, until = clock_time(data, first), clock_time(data, last)
+    return None if since is None or until is None else until - since
 
 
 def _unstarted_jobs(data: bytes, started: int) -> list[int]:

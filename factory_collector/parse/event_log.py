@@ -10,6 +10,8 @@ from datetime import date, datetime, tzinfo
 from enum import IntEnum
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from factory_collector.parse.lines import split_lines
 from factory_collector.parse.text import decode
 
@@ -51,7 +53,7 @@ class Position(NamedTuple):
 BEGINNING = Position()
 
 
-class JobEvent(NamedTuple):
+class JobEvent(Struct, frozen=True):
     """One event. ``body`` has the lines below its first, which is on ``line`` and begins at the byte ``offset``."""
 
     kind: Kind
@@ -66,7 +68,7 @@ class JobEvent(NamedTuple):
         return next((line.partition(": ")[2] for line in self.body if line.startswith(f"{name}: ")), "")
 
 
-class _RawEvent(NamedTuple):
+class _RawEvent(Struct, frozen=True):
     offset: int
     line: int
     header: re.Match[bytes]
@@ -95,15 +97,16 @@ def parse_events(
     The chunks begin at ``start``.
     """
     previous = start.time
-    for offset, line, header, body in _split_events(chunks, on_damage, start):
+    for event in _split_events(chunks, on_damage, start):
+        header = event.header
         if (kind := _KINDS.get(header["kind"])) is None:
             continue
         try:
             previous = _time_of(header, written, zone, previous)
         except (ValueError, OverflowError):
-            on_damage(line)
+            on_damage(event.line)
             continue
-        yield JobEvent(kind, _job_of(header), offset, line, previous, list(map(decode, body)))
+        yield JobEvent(kind, _job_of(header), event.offset, event.line, previous, list(map(decode, event.body)))
 
 
 def _job_of(header: re.Match[bytes]) -> str:

@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.parse.scanning import contains, find
 from factory_collector.parse.settings import find_setting
@@ -16,7 +17,7 @@ _STARTD_NAME = re.compile(rb"\nSTARTD_NAME = (%b)(?=\n)" % STARTD_NAME.encode())
 _ACCOUNT = re.compile(rb"\nAs: uid=(\d{1,10})(?:\(([^)\n]{1,100})\))?")
 
 
-class Identity(NamedTuple):
+class Identity(Struct, frozen=True):
     """There are several ``uuids`` and ``startd_names`` where several glideins wrote into the streams."""
 
     uuids: tuple[str, ...] = ()

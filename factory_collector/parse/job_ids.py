@@ -3,7 +3,8 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.model.ids import JobCluster
 from factory_collector.parse.identity import STARTD_NAME
@@ -30,7 +31,7 @@ _STOPPED_BY_STARTER = re.compile(rb"Shutdown(?:Fast|Graceful) all jobs|Got SIG(?
 _STOPPED_FROM_OUTSIDE = (b"signal=3", b"signal=9", b"signal=15", b"status=137", b"status=143")
 
 
-class JobStart(NamedTuple):
+class JobStart(Struct, frozen=True, order=True):
     """Where a log says that a user job started."""
 
     offset: int

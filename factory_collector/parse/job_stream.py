@@ -9,7 +9,9 @@ from msgspec.structs import replace
 
 from factory_collector.parse.lines import split_lines
 from factory_collector.parse.records import Record
-from factory_collector.parse.scanning import contains, find, rfind
+from factory_collector.parse.scanning import Words, contains, find, rfind
+from factory_collector.parse.scheduler import MESSAGE_WORDS
+from factory_collector.parse.scheduler_lines import LINE_WORDS
 from factory_collector.parse.text import Quote, Text, decode
 from glidein_plugin.common import names
 from glidein_plugin.common.hostlist import MOST_HOSTS, expand_hosts
@@ -30,11 +32,15 @@ _LABELLED_HEADER = re.compile(
     rb"Running on (?P<host>[\w.-]{1,255})(?=\n)"
 )
 _ROUTINE = ("summary of", "said", "started")
+_WORDS_OF_OTHERS = Words(*{b"\n" + _TAG, *MESSAGE_WORDS.words, *LINE_WORDS.words})
 _MOST_LINES = 20 * MOST_HOSTS
 
 
 class JobStream(Struct, frozen=True):
-    """A stream of the job. ``outside`` is its text without the copy and the launcher's own lines."""
+    """A stream of the job. ``outside`` is its text without the copy and the launcher's own lines.
+
+    Most streams are ``only_the_payloads``: no word in them suggests a line of the launcher's or the scheduler's.
+    """
 
     outside: Text = field(default_factory=Text)
     from_launcher: bool = False
@@ -43,10 +49,13 @@ class JobStream(Struct, frozen=True):
     records: dict[str, Record] = field(default_factory=dict)
     summary: dict[str, Record] = field(default_factory=dict)
     remarks: tuple[Quote, ...] = ()
+    only_the_payloads: bool = False
 
 
 def parse_job_stream(text: Text) -> JobStream:
     """Pick the launcher's own lines out of a job's stdout or stderr, or of its messages."""
+    if not _WORDS_OF_OTHERS.any_in(text.data):
+        return JobStream(text, only_the_payloads=True)
     if not contains(text.data, b"\n" + _TAG):
         return JobStream(text)
     outside, copied_node = _blank_copy(text)

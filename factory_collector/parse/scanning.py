@@ -31,7 +31,7 @@ class Words:
     """Up to 64 words, which are all looked for in one pass."""
 
     def __init__(self, *words: bytes) -> None:
-        self._words, self._longest = words, max(map(len, words))
+        self.words, self._longest = words, max(map(len, words))
         # Only this kind of match uses vector instructions.
         self._find = BytesAhoCorasick(words, MatchKind.LeftmostFirst).find_matches_as_indexes
 
@@ -47,7 +47,7 @@ class Words:
         """Return where each word first comes, of those that do."""
         if not self.any_in(data):
             return {}
-        return {word: offset for word in self._words if (offset := find(data, word)) >= 0}
+        return {word: offset for word in self.words if (offset := find(data, word)) >= 0}
 
 
 def find_all(data: bytes, word: bytes) -> Iterator[int]:

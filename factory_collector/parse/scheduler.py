@@ -11,7 +11,7 @@ from factory_collector.parse.text import Quote, Text, decode
 from glidein_plugin.common.hostlist import MOST_HOSTS, expand_hosts
 
 _MOST_OF_A_KIND = 5000
-_WORDS = Words(*{form.word.encode() for form in FORMS})
+MESSAGE_WORDS = Words(*{form.word.encode() for form in FORMS})
 
 
 class Message(Struct, frozen=True):
@@ -34,7 +34,7 @@ class Message(Struct, frozen=True):
 
 def parse_messages(text: Text, events: tuple[Event, ...] = tuple(Event)) -> tuple[Message, ...]:
     """Return the messages that report one of ``events``, in the order of their lines."""
-    if not (offsets := _WORDS.first_offsets(text.data)):
+    if not (offsets := MESSAGE_WORDS.first_offsets(text.data)):
         return ()
     messages = []
     room = 10 * MOST_HOSTS

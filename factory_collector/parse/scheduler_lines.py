@@ -20,7 +20,7 @@ SCHEDULERS_LINE = re.compile(_SPLICED)
 _KNOWN = re.compile(
     _SPLICED + rb"|\n(?:(?:[\w.-]{1,255}: )?pbsdsh|Launcher: ERROR|Cgroup \w+ limit|[\w.-]{1,255}: rank \d)"
 )
-_WORDS = Words(
+LINE_WORDS = Words(
     b"srun: ",
     b"slurmstepd",
     b"slurmd[",
@@ -60,7 +60,7 @@ class SchedulerLine(Struct, frozen=True):
 def scheduler_lines(text: Text, *, all_lines: bool) -> Iterator[SchedulerLine]:
     """Yield the scheduler's lines. Give ``all_lines`` for a stream in which no payload writes."""
     data = text.data
-    offsets = [0] if all_lines else [*_WORDS.first_offsets(data).values()]
+    offsets = [0] if all_lines else [*LINE_WORDS.first_offsets(data).values()]
     if not offsets:
         return
     first_line = max(0, data.rfind(b"\n", 0, min(offsets) + 1))

@@ -6,6 +6,7 @@ from factory_collector.parse.scanning import find
 from factory_collector.parse.text import decode
 
 _VALUE = re.compile(rb'(?: ?= ?| )"?([^\n"]{0,4000})')
+_NUMBER = re.compile(r"[0-9]{0,11}\.?[0-9]{1,11}")
 
 
 def find_setting(data: bytes, name: str) -> str | None:
@@ -21,4 +22,4 @@ def find_setting(data: bytes, name: str) -> str | None:
 def find_number(data: bytes, name: str) -> float | None:
     """Return a setting's value if it is a positive number."""
     value = find_setting(data, name) or ""
-    return float(value) or None if re.fullmatch(r"[0-9]{0,11}\.?[0-9]{1,11}", value) else None
+    return float(value) or None if _NUMBER.fullmatch(value) else None

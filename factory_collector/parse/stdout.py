@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -35,7 +34,7 @@ _PARENT = (b"\nStarting multi-glidein using launcher", b"\nStarted multiple glid
 _ACTIVATIONS = re.compile(rb"\nTotal number of activations/claims: (\d{1,9})\n")
 
 
-class Ending(NamedTuple):
+class Ending(Struct, frozen=True):
     """The line with which a glidein ends."""
 
     time: int | None
@@ -44,7 +43,7 @@ class Ending(NamedTuple):
     quote: Quote
 
 
-class PlacedResult(NamedTuple):
+class PlacedResult(Struct, frozen=True):
     """An XML result, the line of its status, and the ending line that directly preceded it."""
 
     result: XmlResult

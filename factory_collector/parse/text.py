@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import re
+import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from factory_collector.parse.secrets import redact_bytes
 QUOTE_CHARACTERS = 500
 
 
-class Quote(NamedTuple):
+class Quote(Struct, frozen=True, order=True):
     """One line of a log, and its number."""
 
     line: int
@@ -92,15 +93,14 @@ class Text(Struct, frozen=True):
 
     def quote(self, offset: int) -> Quote:
         """Return the line that holds ``offset``, or of a very long one the words around it."""
-        earliest = max(0, offset - 2 * QUOTE_CHARACTERS)
-        start = self.data.rfind(b"\n", earliest, offset + 1) + 1
-        if start:
-            line = self.data[start : start + 8 * QUOTE_CHARACTERS].partition(b"\n")[0]
-            return Quote(self.line_number(offset), decode(line))
+        data, earliest = self.data, max(0, offset - 2 * QUOTE_CHARACTERS)
+        if start := data.rfind(b"\n", earliest, offset + 1) + 1:
+            end = data.find(b"\n", start, latest := start + 8 * QUOTE_CHARACTERS)
+            return Quote(self.line_number(offset), decode(data[start : latest if end < 0 else end]))
         # Secrets go before the cut is made, which could part one from the name by which it is known.
-        start = self.data.find(b" ", earliest, offset + 1) + 1 or offset
-        lead_in = self.data[max(0, start - 4 * QUOTE_CHARACTERS) : start].rpartition(b"\n")[2]
-        line = self.data[start : start + 8 * QUOTE_CHARACTERS].partition(b"\n")[0]
+        start = data.find(b" ", earliest, offset + 1) + 1 or offset
+        lead_in = data[max(0, start - 4 * QUOTE_CHARACTERS) : start].rpartition(b"\n")[2]
+        line = data[start : start + 8 * QUOTE_CHARACTERS].partition(b"\n")[0]
         return Quote(self.line_number(offset), decode(redact_bytes(lead_in + line)[len(redact_bytes(lead_in)) :]))
 
     def find(self, pattern: re.Pattern[bytes], start: int = 0) -> Quote | None:
@@ -114,10 +114,12 @@ class Text(Struct, frozen=True):
         return self.quote(self.data.rfind(b"\n", 0, end)) if end else None
 
 
-def seek(pattern: re.Pattern[bytes], data: bytes, beginning: bytes, start: int = 0) -> re.Match[bytes] | None:
+def seek(
+    pattern: re.Pattern[bytes], data: bytes, beginning: bytes, start: int = 0, end: int = sys.maxsize
+) -> re.Match[bytes] | None:
     """Search for a pattern whose matches start with ``beginning``. A plain scan gets there several times faster."""
-    found = find(data, beginning, start)
-    return pattern.search(data, found) if found >= 0 else None
+    found = find(data, beginning, start, end)
+    return pattern.search(data, found, end) if found >= 0 else None
 
 
 def decode(data: bytes) -> str:

@@ -4,7 +4,8 @@ import functools
 import re
 from collections.abc import Iterable
 from datetime import date
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.parse.text import Quote, Text
 
@@ -19,7 +20,7 @@ _TIME = re.compile(rb"(\d\d/\d\d(?:/\d\d)?) (\d\d):(\d\d):(\d\d)")
 _STOP_SIGNALS = (3, 9, 15)
 
 
-class UserJob(NamedTuple):
+class UserJob(Struct, frozen=True):
     """One job that ended, at ``offset`` in its log. ``how`` is ``status``, ``signal`` or ``NOT_RUN``."""
 
     offset: int
@@ -33,7 +34,7 @@ class UserJob(NamedTuple):
         return failed and self.seconds is not None and 0 <= self.seconds <= QUICK_SECONDS
 
 
-class JobTally(NamedTuple):
+class JobTally(Struct, frozen=True):
     """``failed_at`` holds the times of the last quick failures, and ``worked_at`` that of the last other job."""
 
     ended: int = 0
@@ -48,22 +49,19 @@ class JobTally(NamedTuple):
     @classmethod
     def of(cls, text: Text, jobs: Iterable[UserJob]) -> "JobTally":
         """Count the jobs of one log."""
-        ended = list(jobs)
-        quick = [job.offset for job in ended if job.failed_at_once]
-        others = [job.offset for job in ended if not job.failed_at_once]
+        quick: list[int] = []
+        others: list[int] = []
+        not_run = seconds = 0
+        for job in jobs:
+            (quick if job.failed_at_once else others).append(job.offset)
+            not_run += job.how == NOT_RUN
+            seconds += job.seconds if job.seconds and job.seconds > 0 else 0
         # Without a quick failure here, only the last job matters, to the other slots.
-        worked = (clock_time(text.data, offset) or 0 for offset in (others if quick else others[-1:]))
-        failed = sorted(clock_time(text.data, offset) or 0 for offset in quick)[-LATEST_JOBS:]
+        worked = [clock_time(text.data, offset) or 0 for offset in (others if quick else others[-1:])]
+        failed = sorted([clock_time(text.data, offset) or 0 for offset in quick])[-LATEST_JOBS:]
         example = text.quote(max(quick)) if quick else None
-        return cls(
-            len(ended),
-            len(quick),
-            tuple(failed),
-            max(worked, default=-1),
-            example,
-            sum(job.how == NOT_RUN for job in ended),
-            sum(max(0, job.seconds or 0) for job in ended),
-        )
+        ended = len(quick) + len(others)
+        return cls(ended, len(quick), tuple(failed), max(worked) if worked else -1, example, not_run, seconds)
 
     def plus(self, other: "JobTally") -> "JobTally":
         """Add the tally of another slot."""
@@ -93,8 +91,9 @@ def clock_time(data: bytes, offset: int) -> int | None:
     match = _TIME.match(data, data.rfind(b"\n", max(0, offset - 1000), offset + 1) + 1)
     if not match:
         return None
-    day = _day_starts(match[1])
-    return None if day is None else day + int(match[2]) * 3600 + int(match[3]) * 60 + int(match[4])
+    date_text, hours, minutes, seconds = match.groups()
+    day = _day_starts(date_text)
+    return None if day is None else day + int(hours) * 3600 + int(minutes) * 60 + int(seconds)
 
 
 @functools.lru_cache(maxsize=64)

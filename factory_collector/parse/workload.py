@@ -1,7 +1,8 @@
 """What a glidein's stdout says of its software, its node, and how busy its cores were."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from factory_collector.parse.text import decode, seek
 
@@ -15,7 +16,7 @@ _FACTOR = re.compile(rb"\nNormalization \[parallelism\] factor (\d{1,5})\n")
 _TOTAL = re.compile(rb"\n(\(Real\) )?Total jobs \d{1,9} utilization (\d{1,12})")
 
 
-class Workload(NamedTuple):
+class Workload(Struct, frozen=True):
     """``job_seconds`` is the run time of all user jobs that ended, by the glidein's own statistics."""
 
     script_checksum: str | None = None
@@ -27,9 +28,9 @@ class Workload(NamedTuple):
 
 def parse_workload(data: bytes, start: int, statistics: bytes) -> Workload:
     """Read a stdout in which the glidein begins at ``start``, and its block of ``statistics``."""
-    checksum, release, kernel = (
-        each.search(data, start, start + _HEADER_BYTES) for each in (_CHECKSUM, _RELEASE, _KERNEL)
-    )
+    end = start + _HEADER_BYTES
+    checksum = seek(_CHECKSUM, data, b"\nscript_checksum ", start, end)
+    release, kernel = seek(_RELEASE, data, b"\nSystem: ", start, end), seek(_KERNEL, data, b"\nSystem: ", start, end)
     counted = _FACTOR.search(statistics) or seek(_CORES, data, b" Setting GLIDEIN_CPUS=")
     cores = (int(counted[1]) or None) if counted else None
     total = _TOTAL.search(statistics)

@@ -100,7 +100,7 @@ class ClueFinder:
         if quote.text.endswith(":") and not quote.text.endswith(("stderr:", "last):")):
             following = _FILLED_LINE.search(self._text.data, offset + 1, offset + 5000)
             if following and not (rest := essence(self._text.quote(following.start()).text)).startswith("==="):
-                return quote._replace(text=f"{quote.text} {rest}")
+                return Quote(quote.line, f"{quote.text} {rest}")
         return quote
 
 

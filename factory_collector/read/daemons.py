@@ -27,13 +27,14 @@ def add_daemon_log(
 ) -> None:
     """Parse one daemon's log, and gather its clues if it shows trouble. Reading it to its end also shows damage."""
     text = Text.from_chunks(log.chunks)
-    finder = ClueFinder(catalogue, text, log.source.name, log.type, hosts)
+    file = log.source.name
+    finder = ClueFinder(catalogue, text, file, log.type, hosts)
     if log.type == "master":
-        daemons.master, daemons.master_file = parse_master_log(text), log.source.name
+        daemons.master, daemons.master_file = parse_master_log(text), file
         if daemons.master.startd_died or daemons.master.fatal or not contains(text.data, b'condor_startd", pid'):
             daemons.clues += _clues_at_a_death(finder, text)
     elif log.type == "startd":
-        daemons.startd, daemons.startd_file = parse_startd_log(text), log.source.name
+        daemons.startd, daemons.startd_file = parse_startd_log(text), file
         _add_startd_clues(daemons, finder, text)
         daemons.user_jobs.add_startd_log(text, daemons.startd.whole, daemons.startd.activations)
     elif is_among(log.type, ("starter",)):

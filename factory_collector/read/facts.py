@@ -152,10 +152,13 @@ class NodeFacts(Struct):
     @property
     def host(self) -> str | None:
         """The longest spelling of its name. A log's other hosts are not trusted over the record's."""
-        known = self.record.text("host")
-        spellings = [name for name in (known, *self.stdout.hosts[:1], self.result and self.result.host) if name]
-        same = [name for name in spellings if short_name(name) == short_name(spellings[0])]
-        return max(same, key=len, default=None)
+        result = self.result
+        spellings = filter(None, (self.record.text("host"), *self.stdout.hosts[:1], result.host if result else None))
+        longest = next(spellings, None)
+        for name in spellings:
+            if longest and len(name) > len(longest) and short_name(name) == short_name(longest):
+                longest = name
+        return longest
 
     @property
     def names(self) -> set[str]:
@@ -164,7 +167,10 @@ class NodeFacts(Struct):
 
     def corrected(self, moment: int | None) -> int | None:
         """Return a time of this node's clock as the others' clocks showed it."""
-        return min(moment - self.clock_offset, self.latest_possible or moment - self.clock_offset) if moment else None
+        if not moment:
+            return None
+        moment -= self.clock_offset
+        return min(moment, self.latest_possible) if self.latest_possible else moment
 
     @property
     def started(self) -> int | None:

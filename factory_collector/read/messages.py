@@ -38,6 +38,8 @@ class RawMessage(NamedTuple):
 def messages_by_launch(job: JobSources, launches: Sequence[str]) -> dict[str, list[FileMessages]]:
     """Give each launch, listed in their order, the messages about it."""
     found: dict[str, list[FileMessages]] = {launch: [] for launch in launches}
+    if _has_no_messages(job):
+        return found
     # The launches' own files first: they have the first word on a step.
     for path, stream in sorted(job.streams.items(), key=lambda item: item[0] in (job.stdout, job.stderr)):
         name, messages = as_text(path.name), parse_messages(stream.outside)
@@ -50,6 +52,11 @@ def messages_by_launch(job: JobSources, launches: Sequence[str]) -> dict[str, li
         elif (launch := name.removeprefix(names.MESSAGES_PREFIX)) in found:
             found[launch].append((name, messages))
     return found
+
+
+def _has_no_messages(job: JobSources) -> bool:
+    """Beside per-node logs, any line in the job's own streams may be a message, whatever its words."""
+    return not job.nodes and all(stream.only_the_payloads for stream in job.streams.values())
 
 
 def _split_at_stops(messages: Sequence[Message], most: int) -> list[list[Message]]:
@@ -74,6 +81,8 @@ def _minute_of(stop: Message) -> tuple[str, str]:
 
 def fold_messages(job: JobSources) -> tuple[tuple[FoldedMessage, ...], list[RawMessage]]:
     """Fold equal messages, and give each kind's first line too. The rarest come first, as they are those that tell."""
+    if _has_no_messages(job):
+        return (), []
     first: dict[str, tuple[Path, SchedulerLine]] = {}
     counts: Counter[str] = Counter()
     hosts: dict[str, set[str]] = defaultdict(set)

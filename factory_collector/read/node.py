@@ -74,6 +74,9 @@ def _let_the_worst_stand(facts: NodeFacts, stderr: Text) -> None:
 def add_daemon_logs(facts: NodeFacts, sources: NodeSources, stderr: Text, catalogue: Catalogue) -> None:
     """Parse the daemon logs that the glidein printed or the launcher saved."""
     time_all_jobs = bool(facts.stderr.black_hole_limit) or facts.stdout.workload.job_seconds is None
+    # A text with gaps is not all of the stream.
+    if sources.stderr and not stderr.gaps:
+        sources = replace(sources, stderr=replace(sources.stderr, content=stderr.data))
     try:
         for log in encoded_logs(sources, facts.note, DAEMON_LOGS):
             add_daemon_log(facts.daemons, log, catalogue, [facts.node], time_all_jobs)

@@ -51,12 +51,18 @@ class Reports:
 
     def of_job(self, *events: Event) -> Report | None:
         """Return the first such message that names no host. Earlier ``events`` are preferred."""
-        return next((self._first[event, ""] for event in events if (event, "") in self._first), None)
+        return self._first_about([""], events)
 
     def of_node(self, names: Iterable[str], *events: Event) -> Report | None:
         """Return the first message about a node with one of these names. Earlier ``events`` are preferred."""
-        keys = ((event, name) for event in events for name in sorted(names) if name)
-        return next((self._first[key] for key in keys if key in self._first), None)
+        return self._first_about(sorted(filter(None, names)), events)
+
+    def _first_about(self, hosts: list[str], events: Sequence[Event]) -> Report | None:
+        for event in events:
+            for host in hosts:
+                if report := self._first.get((event, host)):
+                    return report
+        return None
 
     def hosts(self, *events: Event) -> list[str]:
         """Return the hosts that such messages name."""

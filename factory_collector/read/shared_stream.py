@@ -99,7 +99,7 @@ def _split(
     headers = _headers(stdout)
     runs: Counter[str] = Counter()
     collectors = find_collectors(stderr)
-    of_all = parse_identity(stdout.data, stderr.data, is_shared=False)._replace(uuids=(), startd_names=())
+    of_all = replace(parse_identity(stdout.data, stderr.data, is_shared=False), uuids=(), startd_names=())
     nodes = []
     for host in hosts:
         key, name = short_name(host), _node_name(host)

@@ -66,6 +66,7 @@ def index(
     paths = paths or tuple(trees_to_use((), db) if has_index(db) else _first_trees(db))
     # Reading makes many small objects and hardly any cycles, so looking for those every 700 objects is a waste.
     gc.set_threshold(100_000)
+    gc.freeze()
     with open_index(db, create=True) as connection:
         earlier = [tree for tree in indexed_trees(connection) if tree.exists()] if rules is not None else []
         report = update_index(

@@ -5,13 +5,11 @@ from pathlib import Path
 
 from factory_collector.discover.file_names import job_number
 from factory_collector.discover.opening import UnreadableError, open_folder
-from factory_collector.discover.tree import PARTS
+from factory_collector.discover.tree import FOLDER_BIT, STDERR_BIT, STDOUT_BIT
 from factory_collector.index.lookup import SearchableGlidein
 from glidein_plugin.common.names import NODES_SUFFIX
 
 Statuses = dict[str, os.stat_result]
-
-_STDOUT, _STDERR, _FOLDER = PARTS
 
 
 def statuses_of(directory: Path, job: str, foreign_parts: int, opened: int | None = None) -> Statuses | None:
@@ -21,13 +19,13 @@ def statuses_of(directory: Path, job: str, foreign_parts: int, opened: int | Non
     """
     stem, statuses = f"{directory}/job.{job}" if opened is None else f"job.{job}", {}
     try:
-        for part, path in ((_STDOUT, f"{stem}.out"), (_STDERR, f"{stem}.err")):
+        for part, path in ((STDOUT_BIT, f"{stem}.out"), (STDERR_BIT, f"{stem}.err")):
             try:
                 if not part & foreign_parts:
                     statuses[path] = os.lstat(path, dir_fd=opened)
             except FileNotFoundError:
                 pass
-        if not _FOLDER & foreign_parts and os.access(folder := stem + NODES_SUFFIX, os.F_OK, dir_fd=opened):
+        if not FOLDER_BIT & foreign_parts and os.access(folder := stem + NODES_SUFFIX, os.F_OK, dir_fd=opened):
             statuses[folder] = os.lstat(folder, dir_fd=opened)
             with open_folder(directory / os.path.basename(folder)) as inside:
                 statuses |= {f"{folder}/{name}": os.lstat(name, dir_fd=inside) for name in os.listdir(inside)}
