@@ -93,11 +93,11 @@ def _choose(
         return None, ()
     shown = [_as_reason(ranked[0])]
     for clue in ranked[1:10]:
-        hint = _as_reason(clue)
-        is_news = not any(_says_the_same(hint, other) for other in shown)
-        if merits[clue] >= _LEAST_FOR_A_HINT and is_news and (clue.known or not clue.is_follow_on):
-            shown.append(hint)
-    return shown[0], tuple(map(Reason.as_evidence, shown[1 : 1 + _MOST_HINTS]))
+        if merits[clue] >= _LEAST_FOR_A_HINT and (clue.known or not clue.is_follow_on) and len(shown) <= _MOST_HINTS:
+            hint = _as_reason(clue)
+            if not any(_says_the_same(hint, other) for other in shown):
+                shown.append(hint)
+    return shown[0], tuple(map(Reason.as_evidence, shown[1:]))
 
 
 def _merits(clues: Sequence[Clue], places: Mapping[Place, float], has_healthy_runs: bool) -> dict[Clue, float]:

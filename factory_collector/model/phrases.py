@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from factory_collector.model.glidein import DAY, HARMLESS, NORMAL, TROUBLE, Evidence, Glidein, Reason
 
-_LONG_PATH = re.compile(r"""(?<![\w:/.])/(?=[^\s'":]{70})[^\s'":]*(?=/[^\s'":/]+/[^\s'":/]+)""")
-_IN_WORK_DIRECTORY = re.compile(r"""(?<![\w:/.])/[^\s'":]*/glide_\w+(?=/)""")
+_LONG_PATH = re.compile(r"""/(?<![\w:/.]/)(?=[^\s'":]{70})[^\s'":]*(?=/[^\s'":/]+/[^\s'":/]+)""")
+_IN_WORK_DIRECTORY = re.compile(r"""/(?<![\w:/.]/)[^\s'":]*/glide_\w+(?=/)""")
 # In the order of the fields of Usage.
 USAGE_PARTS = ("user jobs", "idle", "validation", "failure", "ended early", "unknown")
 ONLY_THE_ENDS = "a look takes only the ends of long logs, and 'pull JOB' fetches them whole"
