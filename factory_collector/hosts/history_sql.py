@@ -132,6 +132,9 @@ def host_events(connection: Connection, site: str, host: str) -> list[HostRun | 
         (host, site),
     )
     events = [HostRun(row[0], row[1], row[2], row[3], HostResult(*row[4:])) for row in runs]
+    # Few hosts have a note, and this is the faster question.
+    if not connection.execute("SELECT 1 FROM host_notes WHERE host = ?", (host,)).fetchall():
+        return [*events]
     notes = _notes(connection, f"host = ?1 AND entry IN ({ENTRIES_OF_SITE})", host, site)
     return sorted([*events, *notes.values()], key=lambda event: event.time)
 

@@ -30,7 +30,7 @@ from glidein_plugin.common import names
 from glidein_plugin.common.errors import InputError
 
 _COMMIT_SECONDS = 1.0
-_BUNDLE_FILES = 100
+_BUNDLE_FILES = 200
 
 OnProgress = Callable[[int, int], None]
 

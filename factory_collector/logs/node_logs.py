@@ -1,5 +1,6 @@
 """Every log of one node as a stream of bytes: its two streams, and the logs encoded in them or saved beside them."""
 
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -44,8 +45,7 @@ def node_logs(node: NodeSources, warn: Warn, types: tuple[str, ...] = ()) -> Ite
 
 def encoded_logs(node: NodeSources, warn: Warn, types: tuple[str, ...] = ()) -> Iterator[Log]:
     """Yield the encoded logs. One that is damaged gives its readable beginning, and says so through ``warn``."""
-    wants_extra = not types or any(log == EXTRA or is_extra(log) for log in types)
-    wants_others = not types or any(log not in (EXTRA, *STREAMS) and not is_extra(log) for log in types)
+    wants_extra, wants_others = _kinds_among(types)
     rescued, earlier = _compare_with_saved(node) if wants_others else (set(), {})
     sources = (wants_others and node.stderr, rescued and node.saved_logs, wants_extra and node.extra_logs)
     room = NODE_DECODED_LIMIT
@@ -80,6 +80,14 @@ def encoded_logs(node: NodeSources, warn: Warn, types: tuple[str, ...] = ()) -> 
                     continue
             if is_among(kind, types):
                 yield Log(kind, source, chunks, host)
+
+
+@functools.lru_cache(maxsize=16)
+def _kinds_among(types: tuple[str, ...]) -> tuple[bool, bool]:
+    """Tell whether the types include an extra log, and whether they include one that the glidein encodes."""
+    has_extra = any(log == EXTRA or is_extra(log) for log in types)
+    has_others = any(log not in (EXTRA, *STREAMS) and not is_extra(log) for log in types)
+    return has_extra or not types, has_others or not types
 
 
 def _named_blocks(source: Source, mixed: bool) -> Iterator[tuple[str, Iterator[bytes]]]:

@@ -4,6 +4,7 @@ import binascii
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import pybase64
@@ -29,6 +30,7 @@ _ALIAS = re.compile(
 )
 _NAMED_HEADER = re.compile(rb"(?s)\x1f\x8b\x08\x08.{6}(?:(?P<daemon>\w+Log[\w.]*)\0|[\da-f]{8}-[\da-f]{4}-)")
 _STEP = 1 << 20
+_NUMBER_AND_NAME, _BYTES = itemgetter(0, 1), itemgetter(2)
 
 
 class DamagedBlockError(Exception):
@@ -37,8 +39,8 @@ class DamagedBlockError(Exception):
 
 def find_blocks(chunks: Iterable[bytes]) -> Iterator[tuple[str, Iterator[bytes]]]:
     """Yield each block's name and its encoded body in pieces. Use a body before asking for the next block."""
-    for (_, name), pieces in itertools.groupby(_numbered_pieces(chunks), key=lambda piece: piece[:2]):
-        yield name, (piece[2] for piece in pieces)
+    for (_, name), pieces in itertools.groupby(_numbered_pieces(chunks), key=_NUMBER_AND_NAME):
+        yield name, map(_BYTES, pieces)
 
 
 def _numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, str, bytes]]:
@@ -118,16 +120,17 @@ def _salvage(inflater: Any, packed: bytes) -> bytes:
 
 def _unbase64(body: Iterable[bytes]) -> Iterator[bytes]:
     pending = b""
-    for piece, following in itertools.pairwise(itertools.chain(body, [None])):
-        assert piece is not None
+    for piece in body:
         if find_first_not_of(piece, _ALPHABET) >= 0:
             # The scheduler writes its messages into the same file.
             piece = _FOREIGN_LINE.sub(b"", piece)
-        pending += piece.replace(b"\n", b"").replace(b"\r", b"").replace(b"=", b"")
-        # One character alone is no byte.
-        usable = len(pending) if following is None and len(pending) % 4 > 1 else len(pending) & ~3
-        yield pybase64.b64decode(pending[:usable] + b"=" * (-usable % 4), validate=True)
-        pending = pending[usable:]
+        # Only the last piece may end within a group of four characters, so each waits for the next.
+        if usable := len(pending) & ~3:
+            yield pybase64.b64decode(pending[:usable], validate=True)
+        pending = pending[usable:] + piece.replace(b"\n", b"").replace(b"\r", b"").replace(b"=", b"")
+    # One character alone is no byte.
+    pending = pending[:-1] if len(pending) % 4 == 1 else pending
+    yield pybase64.b64decode(pending + b"=" * (-len(pending) % 4), validate=True)
 
 
 def read_block(body: Iterable[bytes], limit: int) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from factory_collector.parse.scanning import Words, contains, count, find, find_all, rfind
+from factory_collector.parse.scanning import any_of, contains, count, find, find_all, rfind
 from factory_collector.parse.text import Quote, Text, decode, seek
 from factory_collector.parse.user_jobs import MOST_JOBS, NOT_RUN, JobTally, UserJob, clock_time
 
@@ -14,7 +14,7 @@ _NO_UPDATE = re.compile(
     rb" (?:Failed to (?:start|send)(?: non-blocking)? update to |Can't resolve collector )"
     rb"(?P<to><[^?>\n]{1,100}|[^\n;]{1,300})"
 )
-_NO_UPDATE_WORDS = Words(
+_NO_UPDATE_WORDS = (
     b"Failed to start non-blocking update",
     b"Failed to start update",
     b"Failed to send update",
@@ -25,7 +25,7 @@ _NO_UPDATE_WORDS = Words(
 _COLLECTORS = re.compile(rb"Sent update to (\d{1,3}) collector")
 _DATED = re.compile(rb"\n\d\d/\d\d")
 _FATAL = re.compile(rb' ERROR "[^\n]{0,2000}?" at line |Caught signal \d+: |\* PANIC -- |dprintf\(\) had a fatal error')
-_FATAL_WORDS = Words(b' ERROR "', b"Caught signal", b" PANIC ", b"dprintf()")
+_FATAL_WORDS = (b' ERROR "', b"Caught signal", b" PANIC ", b"dprintf()")
 _STARTD_DIED = re.compile(
     rb" The STARTD \(pid \d+\) (?:exited with status (?!0\b|99\b)|died due to |was killed because)"
 )
@@ -40,7 +40,7 @@ _WRAPPER_FAILED = b"job wrapper failed"
 _UNSTARTED = re.compile(rb"Failed to start (?:main )?job|Unable to start job")
 _STARTER_ENDS = re.compile(b"|".join((_SHUTDOWN.pattern, _UNSTARTED.pattern, _FATAL.pattern, b"EXITING WITH STATUS")))
 _STARTER_COMPLAINT = re.compile(rb"Failed(?! to open '\.update\.ad')|failed|ERROR|Error|Unable|Caught signal")
-_OUT_OF_MEMORY = Words(b"Job was held due to OOM event", b"has gone over memory limit")
+_OUT_OF_MEMORY = (b"Job was held due to OOM event", b"has gone over memory limit")
 
 
 class UpdateFailures(Struct, frozen=True):
@@ -113,7 +113,7 @@ def parse_startd_log(text: Text) -> StartdLog:
         find(data, b"STARTING UP", 0, 4096) >= 0 and not text.is_cut and not contains(data, b" bytes dropped here\n")
     )
     activations, fatal = count(data, b"Got activate_claim"), _fatal_error(text)
-    if activations and not fatal and not _NO_UPDATE_WORDS.any_in(data, max(0, len(data) - _LAST_MINUTES_BYTES)):
+    if activations and not fatal and not any_of(data, _NO_UPDATE_WORDS, max(0, len(data) - _LAST_MINUTES_BYTES)):
         return StartdLog(whole, activations, None)
 
     origin = clock_time(data, first.start()) if (first := _DATED.search(data)) else None
@@ -144,7 +144,7 @@ def parse_startd_log(text: Text) -> StartdLog:
 def _fatal_error(text: Text) -> Quote | None:
     """A daemon that gives up or crashes prints only a few more lines, such as its stack."""
     start = max(0, len(text.data) - _LAST_LINES_BYTES)
-    errors = list(_FATAL.finditer(text.data, start)) if _FATAL_WORDS.any_in(text.data, start) else []
+    errors = list(_FATAL.finditer(text.data, start)) if any_of(text.data, _FATAL_WORDS, start) else []
     if not errors or find(text.data, b"STARTING UP", errors[-1].end()) >= 0:
         return None
     # A daemon that is shutting down often dies of what is stopped with it, such as its procd.
@@ -153,7 +153,7 @@ def _fatal_error(text: Text) -> Quote | None:
 
 
 def _last_failures(text: Text, age: Callable[[int], int | None]) -> UpdateFailures | None:
-    if not _NO_UPDATE_WORDS.any_in(text.data) or not (
+    if not any_of(text.data, _NO_UPDATE_WORDS) or not (
         found := list(itertools.islice(_NO_UPDATE.finditer(text.data), MOST_JOBS))
     ):
         return None
@@ -192,7 +192,7 @@ def parse_starter_log(text: Text, time_all_jobs: bool = False) -> StarterLog:
         elif end := seek(_JOB_END, data, b"Process exited, ", start, limit):
             seconds = _seconds_between(data, start, end.start()) if time_all_jobs or end[2] != b"0" else None
             jobs.append(UserJob(end.start(), seconds, end[1], int(end[2])))
-    memory = next(iter(_OUT_OF_MEMORY.first_offsets(data).values()), None)
+    memory = next((offset for words in _OUT_OF_MEMORY if (offset := find(data, words)) >= 0), None)
     return StarterLog(len(starts), JobTally.of(text, jobs), text.quote(memory) if memory else None, jobs)
 
 

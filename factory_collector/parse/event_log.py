@@ -121,10 +121,11 @@ def _split_events(chunks: Iterable[bytes], on_damage: Callable[[int], object], s
         line = piece.replace(b"\0", b"")[:_LINE_BYTES]
         # An event that was cut short has the next one's header on its last line.
         header = _HEADER.search(line) if b") " in line else None
-        if event and (header or line.startswith(b"...")):
+        is_the_end = line.startswith(b"...")
+        if event and (header or is_the_end):
             yield event
             event = None
-        if line.startswith(b"..."):
+        if is_the_end:
             is_between_events = True
         elif header or (is_between_events and line.strip()):
             if not (header and header.start() == 0) and piece.endswith(b"\n"):
@@ -140,11 +141,11 @@ def _split_events(chunks: Iterable[bytes], on_damage: Callable[[int], object], s
 
 
 def _time_of(header: re.Match[bytes], written: date, zone: tzinfo, previous: int) -> int:
-    day = header["date"]
+    day, time = header.group("date", "time")
     if not day:
         year = written.year + round((written.month - int(header["month"])) / 12)
         day = b"%04d-%s-%s" % (year, header["month"], header["day"])
-    moment = datetime.fromisoformat((day + b" " + header["time"]).decode())
+    moment = datetime.fromisoformat((day + b" " + time).decode())
     moment = datetime.combine(moment, moment.time(), moment.tzinfo or zone)
     # When summer time ends, an hour comes twice. The events stand in their order.
     if (seconds := moment.timestamp()) < previous - 60:

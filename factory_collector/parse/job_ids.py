@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from factory_collector.model.ids import JobCluster
 from factory_collector.parse.identity import STARTD_NAME
-from factory_collector.parse.scanning import Words, find, rfind
+from factory_collector.parse.scanning import any_of, find, rfind
 from factory_collector.parse.text import seek
 
 MOST_CLUSTERS = 500
@@ -20,7 +20,6 @@ _GLOBAL_ID = re.compile(rb'GlobalJobId = "([\w.@-]{1,255})#' + _ID)
 _REMOTE_HOST = re.compile(rb'(?<=\s)RemoteHost = "(?:slot[\d_]+@)?(%b)@' % STARTD_NAME.encode())
 _SLOT = re.compile(rb" (slot[\d_]{1,20})(?:\[[\d.]+\])?: ")
 _SLOT_IS_FREE = re.compile(rb"State change: starter exited|Changing activity: \w+ -> Idle")
-_STARTER_ENDED = Words(b"Starter pid ", b"starter exited")
 _TOLD_TO_STOP = (b"Got SIGTERM", b"Got SIGQUIT", b"shutting down fast")
 # A job that the starter could not start has only the first of its two lines.
 _STARTS = re.compile(rb" (?:Job (?=[\d.]+ set to execute)|Starting a \w+ universe job with ID: )" + _ID)
@@ -82,7 +81,7 @@ def running_at_the_stop(data: bytes, starts: list[JobStart]) -> Iterator[JobStar
         return
     stop = min((at for words in _TOLD_TO_STOP if (at := find(data, words, starts[-1].offset)) >= 0), default=len(data))
     ended_in_order = b"EXITING WITH STATUS" in data[-1000:]
-    if ended_in_order and not _STARTER_ENDED.any_in(data, stop):
+    if ended_in_order and not any_of(data, (b"Starter pid ", b"starter exited"), stop):
         return
     latest = {slot_at(data, start.offset): start for start in starts}
     earliest = min(start.offset for start in latest.values())

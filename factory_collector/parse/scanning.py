@@ -3,7 +3,7 @@
 Reading a node's logs is mostly a hundred such scans, and StringZilla's vector instructions make each ten times faster.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 import stringzilla
@@ -28,17 +28,16 @@ contains: _Test = stringzilla.contains
 
 
 class Words:
-    """Up to 64 words, which are all looked for in one pass."""
+    """Up to 64 words, which are all looked for in one pass. For a handful, ``any_of`` is faster."""
 
     def __init__(self, *words: bytes) -> None:
         self.words, self._longest = words, max(map(len, words))
         # Only this kind of match uses vector instructions.
         self._find = BytesAhoCorasick(words, MatchKind.LeftmostFirst).find_matches_as_indexes
 
-    def any_in(self, data: bytes, start: int = 0) -> bool:
-        """Tell whether one of the words comes at or after ``start``."""
+    def any_in(self, data: bytes) -> bool:
         # The library lists every match, and a flood of them would fill the memory.
-        for first in range(start, len(data), _WINDOW_BYTES):
+        for first in range(0, len(data), _WINDOW_BYTES):
             if self._find(memoryview(data)[first : first + _WINDOW_BYTES + self._longest]):
                 return True
         return False
@@ -48,6 +47,11 @@ class Words:
         if not self.any_in(data):
             return {}
         return {word: offset for word in self.words if (offset := find(data, word)) >= 0}
+
+
+def any_of(data: bytes, words: Iterable[bytes], start: int = 0) -> bool:
+    """Tell whether one of the words comes at or after ``start``."""
+    return any(find(data, word, start) >= 0 for word in words)
 
 
 def find_all(data: bytes, word: bytes) -> Iterator[int]:

@@ -5,7 +5,7 @@ import re
 
 from msgspec import Struct, field
 
-from factory_collector.parse.scanning import contains, count, find, find_all, rfind
+from factory_collector.parse.scanning import any_of, contains, count, find, find_all, rfind
 from factory_collector.parse.settings import find_setting
 from factory_collector.parse.text import Quote, Text, decode, seek
 from factory_collector.parse.user_jobs import MOST_JOBS, JobTally, UserJob
@@ -21,6 +21,7 @@ _CONDOR_START = re.compile(rb"\n=== Condor starting [^\n(]{0,100}(?:\((\d{9,11})
 _ENDING = re.compile(rb"\n=== Glidein ending [^\n(]{0,100}?(?:\((\d{9,11})\))? with code (\d{1,3}) after (\d{1,9}) ===")
 _SCRIPT = b"\nExecuting (flags:"
 _KILLED = re.compile(rb"\n(?:Condor startup received \w+ signal|Explicitly killed, exiting)")
+_KILLED_WORDS = (b"\nCondor startup received ", b"\nExplicitly killed")
 _XML_BEGIN = b"\n=== XML description of glidein activity ===\n"
 _XML_END = b"\n=== End XML description"
 _STATS = b"\n=== Stats of main ==="
@@ -109,7 +110,7 @@ def parse_stdout(text: Text) -> GlideinStdout:
         last_script=text.quote(script_at) if script_at >= 0 else None,
         condor_started=text.quote(condor.start()) if condor else None,
         condor_start_time=int(condor[1]) if condor and condor[1] else None,
-        killed=text.find(_KILLED, condor.start()) if condor else None,
+        killed=text.find(_KILLED, condor.start()) if condor and any_of(data, _KILLED_WORDS) else None,
         condor_failed=text.quote(failed.start()) if failed else None,
         condor_code=int(failed[1]) if failed else 0,
         site=find_setting(data, "GLIDEIN_Site"),

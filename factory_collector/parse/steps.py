@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from factory_collector.parse.scanning import Words, end_of_line, find, rfind
+from factory_collector.parse.scanning import any_of, end_of_line, find, rfind
 from factory_collector.parse.stderr import last_progress
 from factory_collector.parse.text import Text
 
@@ -26,7 +26,7 @@ _STDERR_DETAIL = re.compile(
     rb"\n(?:=== Validation error in [^\n]*\n[^\n]*Error running [^\n]*|=== Exit messages left by periodic scripts ===)"
     rb"((?:\n(?!===|[^\n]{0,60}\d\d:\d\d:\d\d[^\n]{0,30} (?:Sleeping|Notifying|Failed to send))[^\n]*){1,12})"
 )
-_WORDS_OF_A_REPORT = Words(b"Validation error in ", b"Exit messages left", b"Sleeping ", b"Notifying ")
+_WORDS_OF_A_REPORT = (b"Validation error in ", b"Exit messages left", b"Sleeping ", b"Notifying ")
 _XML_DETAIL = re.compile(rb"<detail>((?:(?!</detail>)[^\0]){1,8000})")
 
 
@@ -53,7 +53,7 @@ def steps_of_stderr(text: Text) -> Steps:
     data = text.data
     start = end_of_line(data, progress + 1) if (progress := last_progress(data)) else 0
     # Trying the patterns on every line is slow, and most streams have none of their words.
-    is_reported = _WORDS_OF_A_REPORT.any_in(data, start)
+    is_reported = any_of(data, _WORDS_OF_A_REPORT, start)
     end = stop.start() if is_reported and (stop := _STDERR_STEP_ENDS.search(data, start)) else len(data)
     details = [Span(*match.span(1)) for match in _STDERR_DETAIL.finditer(data, start)][:3] if is_reported else []
     if not start and (environment := find(data, b"\n------- Initial environment")) > 0:

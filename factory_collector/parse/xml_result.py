@@ -9,11 +9,11 @@ from factory_collector.parse.text import decode
 
 XML_BYTES = 1 << 20
 
-_STATUS = re.compile(rb"<status>\s*(\w{1,20})\s*</status>")
-_METRIC = re.compile(rb'<metric name="([^"<>\n]{1,100})"[^<>\n]{0,300}>([^<\n]{0,1000})</metric>')
-_HOST = re.compile(rb'<env name="hostname">([^<\s]{1,255})</env>')
-_CLIENT = re.compile(rb'<env name="client_name">([^<\s]{1,255})</env>')
-_TIME = re.compile(rb"<t(Start|End)>([0-9T:+Z-]{19,25})</t")
+_STATUS = re.compile(r"<status>\s*(\w{1,20})\s*</status>", re.ASCII)
+_METRIC = re.compile(r'<metric name="([^"<>\n]{1,100})"[^<>\n]{0,300}>([^<\n]{0,1000})</metric>', re.ASCII)
+_HOST = re.compile(r'<env name="hostname">([^<\s]{1,255})</env>', re.ASCII)
+_CLIENT = re.compile(r'<env name="client_name">([^<\s]{1,255})</env>', re.ASCII)
+_TIME = re.compile(r"<t(Start|End)>([0-9T:+Z-]{19,25})</t", re.ASCII)
 
 
 class XmlResult(Struct, frozen=True):
@@ -38,31 +38,30 @@ def parse_xml_result(document: bytes) -> XmlResult:
     if opened:
         document = before + (rest.rpartition(b"</subtestlist>")[2] if b"</subtestlist>" in rest else b"")
     # A detail is free text, and may quote any of the elements.
-    elements, _, detail = document.partition(b"<detail>")
-    detail = detail.rpartition(b"</detail>")[0] or detail
-    metrics: dict[str, str] = {}
-    for name, value in _METRIC.findall(elements):
-        metrics.setdefault(decode(name), decode(value))
-    times = {kind: _epoch(text) for kind, text in _TIME.findall(elements)}
+    elements, _, detail = decode(document).partition("<detail>")
+    detail = detail.rpartition("</detail>")[0] or detail
+    # Of two metrics with one name, the first counts.
+    metrics = {name.strip(): value.strip() for name, value in reversed(_METRIC.findall(elements))}
+    times = dict(_TIME.findall(elements))
     return XmlResult(
         status=_first(_STATUS, elements),
         host=_first(_HOST, elements),
         client=_first(_CLIENT, elements),
-        started=times.get(b"Start"),
-        ended=times.get(b"End"),
+        started=_epoch(times.get("Start", "")),
+        ended=_epoch(times.get("End", "")),
         metrics=metrics,
-        detail=tuple(line for line in map(decode, detail[:8192].split(b"\n")) if line),
+        detail=tuple(filter(None, map(str.strip, detail[:8192].split("\n")))),
     )
 
 
-def _first(pattern: re.Pattern[bytes], data: bytes) -> str | None:
-    match = pattern.search(data)
-    return decode(match[1]) if match else None
+def _first(pattern: re.Pattern[str], text: str) -> str | None:
+    match = pattern.search(text)
+    return match[1].strip() if match else None
 
 
-def _epoch(text: bytes) -> int | None:
+def _epoch(text: str) -> int | None:
     try:
-        moment = datetime.fromisoformat(text.decode())
+        moment = datetime.fromisoformat(text)
         return int(moment.timestamp()) if moment.tzinfo and 1970 < moment.year < 5000 else None
     except (ValueError, OverflowError):
         return None

@@ -23,6 +23,8 @@ from glidein_plugin.common.names import EVENT_LOG
 
 _MOST_INCIDENTS = 20
 _TERMINATION = re.compile(r"\(\d\) (?:Normal termination|Abnormal termination \(signal (?P<signal>\d+)\))")
+_ARC_JOB = re.compile(r"(arc \S+ )(\w{1,100})", re.ASCII)
+_BLAHP_JOB = re.compile(r"batch .* \w+/\d{8}[\d.]*/([\w.\[\]-]{1,100})(?:@\S+)?")
 
 
 class Bookmark(NamedTuple):
@@ -52,7 +54,7 @@ def read_from_bookmark(
     blank = History(as_text(path.name), frontend=clean(as_text(named["client"])) if named and named["client"] else None)
     histories: dict[str, History] = {}
     damaged: list[int] = []
-    position, before_the_last = bookmark.position, {}
+    last: tuple[JobEvent, History] | None = None
     try:
         for event in read_events(path, damaged.append, bookmark.position):
             if event.kind == Kind.ENDED and not _TERMINATION.match("".join(event.body[:1])):
@@ -68,14 +70,17 @@ def read_from_bookmark(
                 # A job that had ended has another event, and its earlier ones lie before the bookmark.
                 return read_from_bookmark(path, Bookmark(), problems, only)
             histories[event.job] = _apply(before or blank, event)
-            position, before_the_last = Position(event.offset, event.line, event.time), {event.job: before or blank}
+            last = event, before or blank
     except UnreadableError as error:
         problems.append(str(error))
     if damaged:
         more = f", nor {len(damaged) - 1:,} more up to line {max(damaged)}" if len(damaged) > 1 else ""
         problems.append(f"cannot read the event at {blank.file}:{min(damaged)}{more}")
     unfinished = {job: each for job, each in {**bookmark.unfinished, **histories}.items() if not each.ended}
-    return histories, Bookmark(position, unfinished | before_the_last)
+    if not last:
+        return histories, Bookmark(bookmark.position, unfinished)
+    event, before = last
+    return histories, Bookmark(Position(event.offset, event.line, event.time), unfinished | {event.job: before})
 
 
 def find_history(directory: Directory, job: str) -> History | None:
@@ -96,10 +101,6 @@ def _written(path: Path) -> date:
 
 
 def _apply(history: History, event: JobEvent) -> History:
-    def noting(what: str, text: str = "", **changes: Any) -> History:
-        incident = JobIncident(event.time, what, clean(text), event.line)
-        return replace(history, incidents=(*history.incidents, incident)[-_MOST_INCIDENTS:], **changes)
-
     first_line = "".join(event.body[:1])
     match event.kind:
         case Kind.SUBMITTED:
@@ -115,25 +116,32 @@ def _apply(history: History, event: JobEvent) -> History:
         case Kind.HELD:
             # A reason can have several lines. The codes follow it.
             reason = " ".join(line for line in event.body if not line.startswith("Code "))
-            return noting("held", reason, state=State.HELD)
+            return _noting(history, event, "held", reason, state=State.HELD)
         case Kind.RELEASED:
-            return noting("released", first_line, state=State.QUEUED)
+            return _noting(history, event, "released", first_line, state=State.QUEUED)
         case Kind.EVICTED:
-            return noting("evicted", state=State.QUEUED)
+            return _noting(history, event, "evicted", state=State.QUEUED)
         case Kind.SITE_DOWN:
-            return noting("site down", event.attribute("GridResource"), gatekeeper=_gatekeeper(event))
+            return _noting(history, event, "site down", event.attribute("GridResource"), gatekeeper=_gatekeeper(event))
         case Kind.SITE_UP:
-            return noting("site up", event.attribute("GridResource"))
+            return _noting(history, event, "site up", event.attribute("GridResource"))
         case Kind.REMOVED:
-            return noting("removed", first_line, state=State.REMOVED, ended=event.time)
+            return _noting(history, event, "removed", first_line, state=State.REMOVED, ended=event.time)
     if (termination := _TERMINATION.match(first_line)) and termination["signal"]:
-        return noting("ended", f"by signal {termination['signal']}", state=State.COMPLETED, ended=event.time)
+        return _noting(
+            history, event, "ended", f"by signal {termination['signal']}", state=State.COMPLETED, ended=event.time
+        )
     return replace(history, state=State.COMPLETED, ended=event.time)
+
+
+def _noting(history: History, event: JobEvent, what: str, text: str = "", **changes: Any) -> History:
+    incident = JobIncident(event.time, what, clean(text), event.line)
+    return replace(history, incidents=(*history.incidents, incident)[-_MOST_INCIDENTS:], **changes)
 
 
 def _clean_grid_job(grid_job: str) -> str:
     """ARC's id for a job is a random word, which would be taken for a key."""
-    arc = re.fullmatch(r"(arc \S+ )(\w{1,100})", grid_job, re.ASCII)
+    arc = _ARC_JOB.fullmatch(grid_job)
     return f"{clean(arc[1].strip())} {arc[2]}" if arc else clean(grid_job)
 
 
@@ -143,5 +151,5 @@ def _gatekeeper(event: JobEvent) -> str | None:
 
 def _batch_job(grid_job: str) -> str | None:
     """Only blahp's ids, such as ``slurm/20261225/19``, are the site's own. A CE gives the id of its own queue."""
-    match = re.fullmatch(r"batch .* \w+/\d{8}[\d.]*/([\w.\[\]-]{1,100})(?:@\S+)?", grid_job)
+    match = _BLAHP_JOB.fullmatch(grid_job)
     return match[1] if match else None
