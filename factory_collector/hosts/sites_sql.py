@@ -11,7 +11,8 @@ from factory_collector.index.database import Connection
 from factory_collector.model.glidein import HOUR
 
 # A query that uses this gives the site as its second value.
-ENTRIES_OF_SITE = "SELECT entry FROM sites WHERE site = ?2 UNION SELECT ?2 WHERE ?2 NOT IN (SELECT entry FROM sites)"
+ENTRIES_OF_SITE = """SELECT entry FROM sites WHERE site = ?2
+                     UNION ALL SELECT ?2 WHERE NOT EXISTS (SELECT 1 FROM sites WHERE entry = ?2)"""
 # What scripts print for a GLIDEIN_Site that is not set.
 _NO_NAMES = {"", "unknown", "undefined", "none", "null"}
 

@@ -15,7 +15,7 @@ from factory_collector.discover.given_path import job_at
 from factory_collector.discover.tree import Directory, JobFiles, factory_job, list_directory, walk_tree
 from factory_collector.index import places, store
 from factory_collector.index.database import Connection
-from factory_collector.index.rows import dump_history, load_history
+from factory_collector.index.rows import load_history
 from factory_collector.indexing.copies import Lookalikes
 from factory_collector.indexing.event_news import read_event_news
 from factory_collector.indexing.pulled_or_returned import replaces_pull
@@ -115,7 +115,7 @@ class Plan(Struct, dict=True):
         histories = self._changed_histories(directory)
         for job in sorted({*jobs, *histories}, key=job_number):
             known, news = store.known_glideins(self.connection, path, job), histories.get(job)
-            if job not in jobs and known and dump_history(news) == known[-1].history:
+            if job not in jobs and known and news == load_history(known[-1].history):
                 continue
             if job in not_yet:
                 # An event log is read only when it has changed. So store the job's events now, or have it read again.
@@ -141,7 +141,7 @@ class Plan(Struct, dict=True):
         with_rows = store.jobs_among(self.connection, directory.path, jobs.keys() - latest.keys())
         for job, files in jobs.items():
             known, news, states = latest.get(job), histories.get(job), part_states(files)
-            if known and _is_up_to_date(known, fingerprint(self.rules, states), _merged(known, news)):
+            if known and _is_up_to_date(known, fingerprint(self.rules, states), news):
                 self.unchanged += 1
             else:
                 self._consider(files, news, states, is_new=not known and job not in with_rows)
@@ -174,10 +174,10 @@ class Plan(Struct, dict=True):
         if not known and not is_settled and (self.has_task_elsewhere(files) or self.rows_elsewhere(files)):
             self.newcomers.append(Newcomer(files, news, states))
             return
-        history, is_resubmitted, pulled = dump_history(news), False, None
+        history, is_resubmitted, pulled = news, False, None
         if known:
             *earlier, latest = known
-            if any(each.history == history for each in earlier):
+            if any(load_history(each.history) == news for each in earlier):
                 news = None
             history, is_resubmitted = _merged(latest, news), bool(news and is_later_job(news, latest))
             theirs = (part for part in states if any(each.has_read(files.only(part), states) for each in earlier))
@@ -191,7 +191,7 @@ class Plan(Struct, dict=True):
                 return  # What was pulled has expired, and its result stays.
         digest = fingerprint(self.rules, states)
         if known and not is_resubmitted:
-            if _is_up_to_date(latest, digest, history):
+            if _is_up_to_date(latest, digest, news):
                 self.unchanged += 1
                 return
             if digest == latest.fingerprint and latest.parts & ~files.only(~latest.foreign_parts).parts:
@@ -216,13 +216,14 @@ def _pulled_files(returned: JobFiles, known: store.KnownGlidein, pulled_into: Pa
     return None if replaces_pull(returned, pulled_into) else factory_job(pulled_into, returned.job)
 
 
-def _merged(known: store.KnownGlidein, news: History | None) -> str | None:
-    """Return the stored form of the later of the two histories. Of two readings of one, the new one counts."""
-    if not news:
-        return known.history
+def _merged(known: store.KnownGlidein, news: History | None) -> History | None:
+    """Return the later of the two histories. Of two readings of one, the new one counts."""
     stored = load_history(known.history)
-    return dump_history(news if stored and is_zone_shift(news, stored) else news.or_later(stored))
+    if not news:
+        return stored
+    return news if stored and is_zone_shift(news, stored) else news.or_later(stored)
 
 
-def _is_up_to_date(known: store.KnownGlidein, digest: str, history: str | None) -> bool:
-    return (digest, history) == (known.fingerprint, known.history) and not known.unreadable and known.logs != "removed"
+def _is_up_to_date(known: store.KnownGlidein, digest: str, news: History | None) -> bool:
+    has_new_events = news and _merged(known, news) != load_history(known.history)
+    return digest == known.fingerprint and not (has_new_events or known.unreadable or known.logs == "removed")

@@ -21,14 +21,14 @@ _DELIVERY_SECONDS = 60
 
 
 class Task(Struct, frozen=True):
-    """One job id to read. ``history`` is in its stored form, which is small.
+    """One job id to read.
 
     ``known`` are the glideins that the index has under this id, the latest last. ``is_resubmitted`` says that the
     history is of a job after all of them. ``pulled`` are the files to read, if not those in the tree.
     """
 
     files: JobFiles
-    history: str | None
+    history: History | None
     states: PartStates
     fingerprint: str
     known: tuple[KnownGlidein, ...] = ()
@@ -74,12 +74,12 @@ def is_zone_shift(one: History, other: History) -> bool:
 
 def assign_files(task: Task, diagnose: Diagnose) -> list[Claim]:
     """Return a claim for each glidein that has had the task's id, the latest last."""
-    history, no_files = load_history(task.history), task.files.only(0)
+    history, no_files = task.history, task.files.only(0)
     claims = [Claim(no_files, known) for known in task.known]
     if task.pulled:
         return [*claims[:-1], Claim(no_files, task.known[-1], diagnose(task.pulled, history))]
     latest = task.known[-1] if task.known else None
-    if latest and task.history == latest.history and history and history.ended:
+    if latest and history and history.ended and history == load_history(latest.history):
         history = None  # No new glidein inherits the events of a job that has ended.
     earlier, later = [], []
     pieces = _pieces(task, diagnose)
@@ -128,7 +128,7 @@ def _owner(task: Task, files: JobFiles, diagnose: Diagnose, *, is_newest: bool) 
     """Return the known glidein to which files belong that are new or have changed."""
     if not task.known:
         return None
-    latest, glidein = task.known[-1], _read(task, files, load_history(task.history), diagnose)
+    latest, glidein = task.known[-1], _read(task, files, task.history, diagnose)
     if not glidein.nodes:
         is_new = latest.logs == "removed" and files.has_returned and not latest.parts & ~files.parts
         return None if is_new or task.is_resubmitted else latest
@@ -164,7 +164,7 @@ def _claim(task: Task, files: JobFiles, known: KnownGlidein, diagnose: Diagnose)
     has_lost = bool(known.parts & ~files.parts)
     if has_lost and (is_unchanged or (known.had_folder and not files.folder)):
         return Claim(files, known)
-    glidein = _read(task, files, load_history(known.history if task.is_past(known) else task.history), diagnose)
+    glidein = _read(task, files, load_history(known.history) if task.is_past(known) else task.history, diagnose)
     size = task.states[Part.FOLDER].size if files.folder else 0
     size_before = size if known.folder_size is None else known.folder_size
     has_grown = len(glidein.nodes) > known.node_count or size > size_before
