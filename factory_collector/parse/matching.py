@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from factory_collector.parse.lines import whole_lines
+from factory_collector.parse.scanning import contains, count, find, rfind
 from factory_collector.parse.stretches import BASE64_LINES
 from glidein_plugin.common.errors import InputError
 
@@ -69,7 +70,10 @@ class Batch(Struct):
 
     def in_block(self, start: int, end: int, was_in_block: bool) -> bool:
         """Say whether offset ``end`` is in the body of an encoded log, given whether ``start`` was."""
-        begins, ends = self.data.rfind(_BLOCK_BEGINS, start, end), self.data.rfind(_BLOCK_ENDS, max(0, start - 1), end)
+        begins, ends = (
+            rfind(self.data, _BLOCK_BEGINS, start, end),
+            rfind(self.data, _BLOCK_ENDS, max(0, start - 1), end),
+        )
         if ends < 0 and start == 0 < end and self.data.startswith(_BLOCK_ENDS[1:]):
             ends = 0
         return was_in_block if begins == ends else begins > ends
@@ -81,7 +85,7 @@ class Batch(Struct):
             if in_block and (encoded := BASE64_LINES.match(data, position)):
                 position = encoded.end()
                 continue
-            in_last_line = position if in_block else data.find(_BLOCK_BEGINS, position)
+            in_last_line = position if in_block else find(data, _BLOCK_BEGINS, position)
             end = (in_last_line >= 0 and data.find(b"\n", in_last_line) + 1) or len(data)
             yield data[position:end]
             position, in_block = end, self.in_block(position, end, in_block)
@@ -91,7 +95,7 @@ class Batch(Struct):
         data = self.data
         position = counted = 0
         number, in_block = self.first_line, self.starts_in_block
-        has_blocks = in_block or _BLOCK_BEGINS in data
+        has_blocks = in_block or contains(data, _BLOCK_BEGINS)
         while position < len(data) and (match := pattern.search(data, position)):
             found, _ = match.span()
             start = data.rfind(b"\n", position, found) + 1 or position
@@ -115,7 +119,7 @@ def batches(chunks: Iterable[bytes]) -> Iterator[Batch]:
         # The pieces of a long line overlap, so that a phrase is found wherever it stands.
         overlap = b"" if batch.data.endswith(b"\n") else batch.data[-_OVERLAP:]
         in_block = batch.in_block(0, len(batch.data), batch.starts_in_block)
-        batch = Batch(overlap + data, batch.first_line + batch.data.count(b"\n"), in_block)
+        batch = Batch(overlap + data, batch.first_line + count(batch.data, b"\n"), in_block)
         yield batch
 
 

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+import pcre2
+
 from factory_collector.discover.opening import UnreadableError
 from factory_collector.logs.looks import is_from_a_look
 from factory_collector.logs.sources import gather_sources
 from factory_collector.parse.matching import batches
+from factory_collector.parse.scanning import contains
 from factory_collector.parse.secrets import KEY_BEGINS, redact_bytes
 from factory_collector.search.index.segments import Contents, Member
 from factory_collector.search.index.table_building import TableBuilder
@@ -22,7 +25,7 @@ _LEAST_TABLE_BYTES = 8 << 10
 _BATCH_BYTES = 1 << 20
 _KEY_BEGINS = re.compile(KEY_BEGINS.encode())
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-_PATH = re.compile(rb"/(?<![\w:/+]/)[\w./-]+")
+_PATH = pcre2.compile(rb"/(?<![\w:/+]/)[\w./-]+")
 _MOST_SHAPES = 200_000
 # Looking for secrets in all lines would take many times as long as all the rest. So this process remembers hashes of
 # the harmless lines, without their digits and paths. A slip costs no hit and shows no secret.
@@ -82,7 +85,7 @@ def _searched_text(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Yield a log in whole lines, without the base64 of encoded logs."""
     is_in_a_line = False
     for batch in batches(chunks):
-        if is_in_a_line or (b"PRIVATE KEY" in batch.data and _KEY_BEGINS.search(batch.data)):
+        if is_in_a_line or (contains(batch.data, b"PRIVATE KEY") and _KEY_BEGINS.search(batch.data)):
             raise _UncoverableError
         is_in_a_line = not batch.data.endswith(b"\n")
         yield from batch.searched()
@@ -104,8 +107,6 @@ def _with_secrets(lines: set[bytes]) -> dict[bytes, bytes]:
         _harmless_shapes.clear()
     shapes = map(hash, _PATH.sub(b"/", b"\n".join(lines).translate(_DIGITS_AS_ZERO)).split(b"\n"))
     unknown = {line: shape for line, shape in zip(lines, shapes, strict=True) if shape not in _harmless_shapes}
-    # All at once is faster, and each by itself is what a search does.
-    suspects = set(unknown).difference(redact_bytes(b"\n".join(unknown)).split(b"\n"))
-    cleaned = {line: shown for line in suspects if (shown := redact_bytes(line)) != line}
+    cleaned = {line: shown for line in unknown if (shown := redact_bytes(line)) != line}
     _harmless_shapes.update(set(unknown.values()) - {unknown[line] for line in cleaned})
     return cleaned
