@@ -1,4 +1,4 @@
-"""Measures the collector beside its baselines, on a tree that it grows in a temporary directory.
+"""Measures the queries on an index of 1,000,000 node runs, which it makes in a temporary directory.
 
     .venv/bin/python ci/bench/collector.py
 
@@ -11,48 +11,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from baselines import decoded_blocks, pairs
 from harness import LOGS, measure, median_seconds, run_from_bytecode
 from inflation import NODE_RUNS, SHAPES, YESTERDAY_0001, inflated_index
-from synthetic import NEEDLE, grow_tree
+from synthetic import grow_tree
 
 NODE_LOGS = 10000
 BASELINES = [sys.executable, Path(__file__).with_name("baselines.py")]
 
 
-def describe(tree: Path) -> None:
-    sample = [b"".join(path.read_bytes() for path in pair) for pair in pairs(tree)[::50]]
-    stored = sum(map(len, sample))
-    decoded = sum(len(log) for data in sample for log in decoded_blocks(data))
-    print(
-        f"a node log has {stored / len(sample) / 1000:.0f} kB, {(stored + decoded) / len(sample) / 1000:.0f} kB decoded"
-    )
-
-
 def index(work: Path) -> None:
-    tar = measure(*BASELINES, "tar", work / "tree", tempfile.mkdtemp(dir=work))
-    first = measure(LOGS, "index", work / "tree", "--db", work / "index")
+    command = [LOGS, "index", work / "tree", "--db", work / "index"]
+    first = measure(*command)
     assert f"({NODE_LOGS:,} nodes)".encode() in first.output, first.output
-    again = median_seconds({"": [LOGS, "index", work / "tree", "--db", work / "index"]}, 5)[""]
-    tar_rate = NODE_LOGS / tar.seconds
-    print(f"tar.gz per pair    {tar.seconds:7.2f} s  {tar_rate:.0f} node logs/s")
-    print(
-        f"first index        {first.seconds:7.2f} s  {NODE_LOGS / first.seconds:.0f} node logs/s, "
-        f"{NODE_LOGS / first.seconds / tar_rate:.1f} times the baseline, {first.megabytes:.0f} MB"
-    )
-    print(f"nothing new        {again:7.2f} s  {100 * again / first.seconds:.1f}% of the first")
-
-
-def grep(work: Path) -> None:
-    commands = {
-        "loop": [*BASELINES, "grep", work / "tree", NEEDLE],
-        "ours": [LOGS, "grep", NEEDLE, "--db", work / "index"],
-    }
-    runs = [measure(*command) for command in commands.values()]
-    assert [run.output.count(b"\n") for run in runs] == [1, 1]
-    loop, ours = median_seconds(commands, 3).values()
-    print(f"plain grep loop    {loop:7.2f} s")
-    print(f"grep               {ours:7.2f} s  {loop / ours:.1f} times faster, {runs[1].megabytes:.0f} MB")
+    print(f"a second index, with nothing new: {median_seconds({'': command}, 5)['']:.2f} s")
 
 
 def queries(work: Path, shape: str) -> None:
@@ -97,13 +68,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="glidein-bench.") as directory:
         work = Path(directory)
         run_from_bytecode(work)
-        grow_tree(work / "warm-up", 120)
-        measure(LOGS, "index", work / "warm-up", "--db", work / "warm-up.sqlite")
         grow_tree(work / "tree", NODE_LOGS)
         os.sync()
-        describe(work / "tree")
         index(work)
-        grep(work)
         for shape in SHAPES:
             queries(work, shape)
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -66,7 +67,7 @@ class Plan(Struct, dict=True):
         of_single_jobs = [path for path in self.tasks if path not in self._listed]
         for path in [*self._listed, *of_single_jobs]:
             if directory := self._listed.pop(path, None):
-                self._add_directory(directory)
+                self._add_directory(_listed_again(directory))
             yield from self.tasks.get(path, {}).values()
 
     def has_task_elsewhere(self, files: JobFiles) -> bool:
@@ -205,6 +206,14 @@ class Plan(Struct, dict=True):
 def fingerprint(rules: Sequence[Rule], states: PartStates) -> str:
     """Return a digest that changes when a glidein's files do, or the rules by which they are read."""
     return hashlib.blake2b(os.fsencode(f"{DIAGNOSIS_VERSION} {rules} {states}"), digest_size=12).hexdigest()
+
+
+def _listed_again(directory: Directory) -> Directory:
+    """In a large tree the first listing is minutes old, and the event log would tell of files that it lacks."""
+    if directory.jobs or directory.event_logs:
+        with suppress(OSError):
+            return list_directory(directory.path)[0]
+    return directory
 
 
 def _pulled_files(returned: JobFiles, known: store.KnownGlidein, pulled_into: Path | None) -> JobFiles | None:

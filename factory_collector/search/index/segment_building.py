@@ -26,6 +26,7 @@ _BATCH_BYTES = 1 << 20
 _KEY_BEGINS = re.compile(KEY_BEGINS.encode())
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _PATH = pcre2.compile(rb"/(?<![\w:/+]/)[\w./-]+")
+_FEW_LINES = 30
 _MOST_SHAPES = 200_000
 # Looking for secrets in all lines would take many times as long as all the rest. So this process remembers hashes of
 # the harmless lines, without their digits and paths. A slip costs no hit and shows no secret.
@@ -107,6 +108,10 @@ def _with_secrets(lines: set[bytes]) -> dict[bytes, bytes]:
         _harmless_shapes.clear()
     shapes = map(hash, _PATH.sub(b"/", b"\n".join(lines).translate(_DIGITS_AS_ZERO)).split(b"\n"))
     unknown = {line: shape for line, shape in zip(lines, shapes, strict=True) if shape not in _harmless_shapes}
-    cleaned = {line: shown for line in unknown if (shown := redact_bytes(line)) != line}
+    suspects = set(unknown)
+    # Many lines are faster all at once, but each by itself is what a search does.
+    if len(suspects) > _FEW_LINES:
+        suspects.difference_update(redact_bytes(b"\n".join(unknown)).split(b"\n"))
+    cleaned = {line: shown for line in suspects if (shown := redact_bytes(line)) != line}
     _harmless_shapes.update(set(unknown.values()) - {unknown[line] for line in cleaned})
     return cleaned

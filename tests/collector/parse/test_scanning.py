@@ -1,7 +1,10 @@
+from unittest import mock
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factory_collector.parse.scanning import contains, count, find, find_all, rfind
+from factory_collector.parse import scanning
+from factory_collector.parse.scanning import Words, contains, count, find, find_all, find_first_not_of, rfind
 
 LETTERS = st.sampled_from([b"a", b"b", b"\n", b"\xff"])
 
@@ -16,4 +19,13 @@ def test_scans_agree_with_those_of_bytes(letters, word, start, end):
     assert rfind(data, word, start, end) == data.rfind(word, start, end)
     assert count(data, word, start, end) == data.count(word, start, end)
     assert contains(data, word) == (word in data)
+    assert find_first_not_of(data, word) == next((at for at, byte in enumerate(data) if byte not in word), -1)
     assert list(find_all(data, word)) == [at for at in range(len(data)) if data.startswith(word, at)]
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.lists(LETTERS, max_size=60), st.sets(st.lists(LETTERS, min_size=1, max_size=6).map(b"".join), min_size=1))
+def test_many_words_are_found_as_each_alone_is_also_across_windows(letters, words):
+    data = b"".join(letters)
+    with mock.patch.object(scanning, "_WINDOW_BYTES", 7):
+        assert Words(*words).first_offsets(data) == {word: data.find(word) for word in words if word in data}

@@ -2,11 +2,13 @@
 
 import base64
 import random
+import re
 import string
 
 import pytest
 
 from factory_collector.logs.secretless import search_without_secrets, without_secrets
+from factory_collector.parse import secrets
 from factory_collector.parse.lines import LINE_BYTES
 from factory_collector.parse.matching import compile_pattern
 from factory_collector.parse.secrets import redact
@@ -148,6 +150,21 @@ def test_a_vendors_token_needs_no_name(prefix):
 @pytest.mark.parametrize("unit", ["key=", "pass:", 'token="/', "://a:", " -u a:", "a/b@c ", "#[", "A1b"])
 def test_a_long_line_of_near_misses_hides_no_later_secret(unit):
     assert redact(unit * 3000 + f"\nMYSQL_PWD={SECRET}").endswith("\nMYSQL_PWD=[removed]")
+
+
+def test_the_test_for_a_long_word_spares_no_secret(monkeypatch):
+    rng = random.Random(0)
+    alphabet = string.ascii_letters + string.digits * 3 + "+/"
+
+    def line():
+        word = "".join(rng.choices(alphabet, k=rng.randrange(6, 26))) + rng.choice(["", "=", "==", "-x", "_y"])
+        return rng.choice(["", " ", "+ test '", "key: ", "sk-", "ghp_", "SG."]) + word
+
+    lines = [line() for _ in range(5000)]
+    cleaned = [redact(each) for each in lines]
+    assert sum(map(str.__ne__, lines, cleaned)) > 500
+    monkeypatch.setattr(secrets, "_LONG_WORD", re.compile(""))
+    assert [redact(each) for each in lines] == cleaned
 
 
 def test_a_quote_from_a_long_line_does_not_start_between_a_name_and_its_value():
