@@ -11,6 +11,7 @@ from factory_collector.cli.filters import filter_options
 from factory_collector.cli.formats import Form, form_options, print_rows
 from factory_collector.cli.options import db_option, workers_option
 from factory_collector.cli.output import one_line, print_table, shorten, warn
+from factory_collector.cli.tuning import collect_garbage_rarely
 from factory_collector.index.database import open_index
 from factory_collector.index.filters import Filters
 from factory_collector.index.lookup import list_searchable
@@ -76,6 +77,7 @@ def grep(
     mode = "first" if names else "count" if counts else "lines"
     search = Search(pattern, literal, ignore_case, types, around[0], around[1], mode, index=db)  # type: ignore[arg-type]
     search.compiled()
+    collect_garbage_rarely()
     workers = workers or default_workers()
     targets = _named_targets(jobs, filters, db) if jobs else _indexed_targets(search, filters, db, workers)
     hits = search_jobs(search, targets, warn, workers)

@@ -1,7 +1,6 @@
 """``glidein-logs index``."""
 
 import functools
-import gc
 import sys
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from factory_collector.cli.options import (
     workers_option,
 )
 from factory_collector.cli.output import print_json, say, warn
+from factory_collector.cli.tuning import collect_garbage_rarely
 from factory_collector.config import factory_tree
 from factory_collector.index.database import data_directory, has_index, open_index
 from factory_collector.index.store import count_removed, indexed_trees
@@ -64,9 +64,7 @@ def index(
         _forget(list(forget), db, as_json)
         return
     paths = paths or tuple(trees_to_use((), db) if has_index(db) else _first_trees(db))
-    # Reading makes many small objects and hardly any cycles, so looking for those every 700 objects is a waste.
-    gc.set_threshold(100_000)
-    gc.freeze()
+    collect_garbage_rarely()
     with open_index(db, create=True) as connection:
         earlier = [tree for tree in indexed_trees(connection) if tree.exists()] if rules is not None else []
         report = update_index(

@@ -4,13 +4,14 @@ A segment covers some glideins with two tables. The first has their text as the 
 lines that hold secrets. The web's search asks only the first, so that not even its speed depends on a secret.
 """
 
-import json
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from factory_collector.index.database import SEARCH_INDEX, Connection, transaction
 from factory_collector.index.lookup import SearchableGlidein
@@ -120,8 +121,7 @@ def read_segments(connection: Connection, keys: dict[str, Key]) -> list[Segment]
     rows = connection.execute("SELECT id, key, label, contents FROM segments ORDER BY id DESC").fetchall()
     for id_, name, label, sealed in rows:
         with suppress(KeyError, DamagedError):
-            *lists, layouts = json.loads(keys[name].open(sealed, label))
-            contents = Contents._make([*lists, [Layout(*layout) for layout in layouts]])
+            contents = msgspec.json.decode(keys[name].open(sealed, label), type=Contents)
             segments.append(Segment(id_, keys[name], label, contents))
     return segments
 
@@ -134,7 +134,7 @@ def segment_ids(connection: Connection) -> set[int]:
 def add_segment(connection: Connection, key: Key, contents: Contents, tables: list[list[bytes]]) -> None:
     """Store a segment and the blocks of its tables, all at once or not at all."""
     label = os.urandom(8)
-    row = key.name, label, key.seal(json.dumps(contents, separators=(",", ":")).encode(), label)
+    row = key.name, label, key.seal(msgspec.json.encode(contents), label)
     with transaction(connection):
         id_ = connection.execute("INSERT INTO segments (key, label, contents) VALUES (?, ?, ?)", row).lastrowid or 0
         blocks = (

@@ -1,6 +1,7 @@
 """Tells whether a glidein's files are still those that the search index has read."""
 
 import os
+from operator import attrgetter
 from pathlib import Path
 
 from factory_collector.discover.file_names import job_number
@@ -10,6 +11,8 @@ from factory_collector.index.lookup import SearchableGlidein
 from glidein_plugin.common.names import NODES_SUFFIX
 
 Statuses = dict[str, os.stat_result]
+
+_TELLING_FIELDS = attrgetter("st_ino", "st_size", "st_ctime_ns")
 
 
 def statuses_of(directory: Path, job: str, foreign_parts: int, opened: int | None = None) -> Statuses | None:
@@ -48,7 +51,7 @@ def stamp_of(statuses: Statuses) -> int:
 
     Python's hash of numbers is the same in every process. Should a release change it, the logs are just read again.
     """
-    return hash(tuple([(each.st_ino, each.st_size, each.st_ctime_ns) for each in statuses.values()]))
+    return hash(tuple(map(_TELLING_FIELDS, statuses.values())))
 
 
 def place_of(glidein: SearchableGlidein) -> int:
