@@ -28,6 +28,9 @@ QUERIES = {
     "a word, -i": ["-i", NEEDLE.upper()],
     "an expression": [r"a (quux|corge)inator [a-z]+$"],
     "a host": ["-l", "nid01100"],
+    "ten hosts": ["-l", "nid0110"],
+    "a hundred hosts": ["-l", "nid011"],
+    "a word, in one entry": [NEEDLE, "--entry", "HPC1"],
     "a job id": ["-F", "10176593.0"],
     "an error text": ["Transport endpoint is not connected"],
 }
@@ -55,7 +58,7 @@ def build(tree: Path, db: Path) -> None:
     print(f"  it takes {size / 1e6:.0f} MB, {100 * size / logs:.1f}% of the logs' {logs / 1e6:,.0f} MB", flush=True)
 
 
-def search(db: Path) -> None:
+def search(tree: Path, db: Path) -> None:
     indexed = {name: median_run(LOGS, "grep", *words, "--db", db) for name, words in QUERIES.items()}
     # The same index under another name has no search index.
     (bare := db.with_name("bare.sqlite")).unlink(missing_ok=True)
@@ -64,6 +67,7 @@ def search(db: Path) -> None:
     bare.unlink()
     assert scan.output == indexed["a word"].output
     print(f"  the scan for a word      {scan.seconds:6.2f} s, {scan.cpu_seconds:.2f} s of CPU")
+    print(f"  find, for changed files  {median_run('find', tree, '-cnewer', db).seconds:6.2f} s")
     for name, run in indexed.items():
         lines = run.output.count(b"\n")
         print(
@@ -86,7 +90,7 @@ def main() -> None:
             list(map_in_order(functools.partial(grow_branch, tree), branches, default_workers()))
             print(f"{len(branches) * BRANCH_NODES:,} node logs:", flush=True)
             build(tree, work / "index.sqlite")
-            search(work / "index.sqlite")
+            search(tree, work / "index.sqlite")
 
 
 if __name__ == "__main__":
