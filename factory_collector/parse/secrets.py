@@ -17,7 +17,7 @@ KEY_LINES = 120
 
 # Stands for the words of the forms that have none, but need a run of characters such as _LONG_WORD finds.
 _A_LONG_WORD = ()
-_LONG_WORD = re.compile(r"[A-Za-z\d+/]{12}|[\w.+=-]{20}")
+_LONG_WORD = re.compile(r"[\w+/=.-]{12}")
 _UNTIL_THE_END = r"(?:(?!-----END ).)*"
 _BASE64 = "[A-Za-z0-9+/]"
 _KEY_LINE = rf"(?:{_BASE64}{{60,76}}={{0,2}}|(?=[A-Za-z]*[\d+=])(?:{_BASE64}{{4}}){{3,14}}(?:{_BASE64}{{2,3}}==?)?)"
