@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +46,9 @@ class Plan(Struct, dict=True):
     event_logs: dict[Path, store.EventLogProgress] = field(default_factory=dict)
     unchanged: int = 0
     problems: list[str] = field(default_factory=list)
+    # These wait for ``work_out_tasks``, which takes them out.
     _listed: dict[Path, Directory] = field(default_factory=dict)
+    _single_jobs: list[JobFiles] = field(default_factory=list)
 
     @cached_property
     def lookalikes(self) -> Lookalikes:
@@ -55,7 +56,7 @@ class Plan(Struct, dict=True):
 
     @property
     def has_work(self) -> bool:
-        return bool(self.tasks or self.newcomers or self._listed)
+        return bool(self.tasks or self.newcomers or self._listed or self._single_jobs)
 
     @property
     def most_tasks(self) -> int:
@@ -64,11 +65,14 @@ class Plan(Struct, dict=True):
 
     def work_out_tasks(self) -> Iterator[Task]:
         """Yield all tasks. Each directory is looked at only when its turn comes, so that reading can start at once."""
-        of_single_jobs = [path for path in self.tasks if path not in self._listed]
-        for path in [*self._listed, *of_single_jobs]:
-            if directory := self._listed.pop(path, None):
-                self._add_directory(_listed_again(directory))
+        listed = dict.fromkeys(self._listed)
+        for path in listed:
+            self._add_directory(_listed_again(self._listed.pop(path)))
             yield from self.tasks.get(path, {}).values()
+        while self._single_jobs:
+            if (files := self._single_jobs.pop(0)).directory not in listed:
+                self._add_one_job(files)
+        yield from (task for path, its in self.tasks.items() if path not in listed for task in its.values())
 
     def has_task_elsewhere(self, files: JobFiles) -> bool:
         """Tell whether a job with this id is about to be read in a directory of which this one may be a copy."""
@@ -86,9 +90,9 @@ class Plan(Struct, dict=True):
         self._consider(*newcomer, is_settled=True)
 
     def add(self, tree: Path) -> None:
-        """List a whole tree, or look at one job's file."""
+        """List a whole tree, or note one job's file."""
         if names.FACTORY_FILE.fullmatch(tree.name):
-            self._add_one_job(job_at(tree))
+            self._single_jobs.append(job_at(tree))
             return
         unlisted: list[Path] = []
 
@@ -210,10 +214,14 @@ def fingerprint(rules: Sequence[Rule], states: PartStates) -> str:
 
 def _listed_again(directory: Directory) -> Directory:
     """In a large tree the first listing is minutes old, and the event log would tell of files that it lacks."""
-    if directory.jobs or directory.event_logs:
-        with suppress(OSError):
-            return list_directory(directory.path)[0]
-    return directory
+    if os.path.realpath(directory.path) != os.fspath(directory.path):
+        return Directory(directory.path)  # A link has taken its place.
+    try:
+        return list_directory(directory.path)[0]
+    except (FileNotFoundError, NotADirectoryError):
+        return Directory(directory.path)
+    except OSError:
+        return directory
 
 
 def _pulled_files(returned: JobFiles, known: store.KnownGlidein, pulled_into: Path | None) -> JobFiles | None:

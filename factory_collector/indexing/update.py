@@ -73,7 +73,8 @@ def update_index(
 ) -> IndexReport:
     """Index what is new or changed under ``paths``.
 
-    ``on_progress`` gets the glideins done and their total. ``rules`` replace those that the index holds.
+    ``on_progress`` gets the glideins done and their total, which falls as unchanged ones are found.
+    ``rules`` replace those that the index holds.
     ``on_wait`` is called if another process is indexing, and has to finish first.
     With ``take_over``, a glidein that is indexed from another tree is from now on indexed from its copy in these.
     """

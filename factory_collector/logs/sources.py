@@ -31,7 +31,7 @@ _NO_STREAM = JobStream()
 class Source(Struct, frozen=True):
     """One stream of one node: a whole file, the copy in a job's stream, or the lines that carry its tag or label.
 
-    With a ``content``, the file is not read again.
+    ``content`` is its text as the parsers have it. The encoded logs are the same there, which spares a second read.
     """
 
     path: Path

@@ -46,7 +46,8 @@ def find_blocks(chunks: Iterable[bytes]) -> Iterator[tuple[str, Iterator[bytes]]
 def _numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, str, bytes]]:
     carry, position, number, name = b"\n", 0, 0, None
     for chunk in chunks:
-        data = carry + chunk
+        # A crashed file system leaves runs of NUL, which Text drops too.
+        data = carry + chunk.replace(b"\0", b"")
         while True:
             if name is None:
                 begin = find(data, _BEGIN, position)
@@ -124,7 +125,7 @@ def _unbase64(body: Iterable[bytes]) -> Iterator[bytes]:
         if find_first_not_of(piece, _ALPHABET) >= 0:
             # The scheduler writes its messages into the same file.
             piece = _FOREIGN_LINE.sub(b"", piece)
-        # Only the last piece may end within a group of four characters, so each waits for the next.
+        # Only the last piece is padded, so each waits until it is known whether another follows.
         if usable := len(pending) & ~3:
             yield pybase64.b64decode(pending[:usable], validate=True)
         pending = pending[usable:] + piece.replace(b"\n", b"").replace(b"\r", b"").replace(b"=", b"")

@@ -39,7 +39,7 @@ _MOST_LINES = 20 * MOST_HOSTS
 class JobStream(Struct, frozen=True):
     """A stream of the job. ``outside`` is its text without the copy and the launcher's own lines.
 
-    Most streams are ``only_the_payloads``: no word in them suggests a line of the launcher's or the scheduler's.
+    Most streams are ``without_messages``: no word in them suggests a line of the launcher's or the scheduler's.
     """
 
     outside: Text = field(default_factory=Text)
@@ -49,13 +49,13 @@ class JobStream(Struct, frozen=True):
     records: dict[str, Record] = field(default_factory=dict)
     summary: dict[str, Record] = field(default_factory=dict)
     remarks: tuple[Quote, ...] = ()
-    only_the_payloads: bool = False
+    without_messages: bool = False
 
 
 def parse_job_stream(text: Text) -> JobStream:
     """Pick the launcher's own lines out of a job's stdout or stderr, or of its messages."""
     if not _WORDS_OF_OTHERS.any_in(text.data):
-        return JobStream(text, only_the_payloads=True)
+        return JobStream(text, without_messages=True)
     if not contains(text.data, b"\n" + _TAG):
         return JobStream(text)
     outside, copied_node = _blank_copy(text)

@@ -28,7 +28,7 @@ contains: _Test = stringzilla.contains
 
 
 class Words:
-    """Up to 64 words, which are all looked for in one pass. For a handful, ``any_of`` is faster."""
+    """Some dozens of words, which are all looked for in one pass. For a handful, ``any_of`` is faster."""
 
     def __init__(self, *words: bytes) -> None:
         self.words, self._longest = words, max(map(len, words))

@@ -15,8 +15,7 @@ KEY_BEGINS = r"-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
 # A key of 8,192 bits has 100. Without a limit, a mere mention of that first line would hide the rest of a log.
 KEY_LINES = 120
 
-# Stands for the words of the forms that have none, but need a run of characters such as _LONG_WORD finds.
-_A_LONG_WORD = ()
+# No form without ``words`` can match where this does not.
 _LONG_WORD = re.compile(r"[\w+/=.-]{12}")
 _UNTIL_THE_END = r"(?:(?!-----END ).)*"
 _BASE64 = "[A-Za-z0-9+/]"
@@ -75,7 +74,10 @@ def _is_stray_credential(match: re.Match[str]) -> bool:
 
 
 class _Form(NamedTuple):
-    """One of ``words`` must be in the text. The pattern's group ``secret`` is removed, if the match ``applies``."""
+    """The pattern's group ``secret`` is removed, if the match ``applies``.
+
+    It is tried only on a text that has one of its ``words``, or without those on one that has a ``_LONG_WORD``.
+    """
 
     words: tuple[str, ...]
     pattern: str
@@ -90,16 +92,16 @@ _FORMS = (
         rf"{KEY_BEGINS}(?P<secret>{_UNTIL_THE_END}(?:\n(?!-----END ){_UNTIL_THE_END}){{0,{KEY_LINES}}})",
     ),
     _Form(("private key",), r"(?m)^(?P<secret>[A-Za-z0-9+/=]{1,76})\r?\n-----END [A-Z ]{0,30}PRIVATE KEY"),
-    _Form(_A_LONG_WORD, rf"(?m)^[ \t]*+(?P<secret>{_KEY_LINE})\r?$", _is_key_material),
-    _Form(_A_LONG_WORD, rf"(?m)[ '\"](?=\S{{24}}|\S{{0,23}}=)(?P<secret>{_KEY_LINE})['\"]?\r?$", _is_key_material),
+    _Form((), rf"(?m)^[ \t]*+(?P<secret>{_KEY_LINE})\r?$", _is_key_material),
+    _Form((), rf"(?m)[ '\"](?=\S{{24}}|\S{{0,23}}=)(?P<secret>{_KEY_LINE})['\"]?\r?$", _is_key_material),
     # A random word without a name, as in `set -x`'s trace of a test.
-    _Form(_A_LONG_WORD, r"[ '\":](?P<secret>[A-Za-z\d+][A-Za-z\d+/]{15,}+=*+)(?![\w.:/-])", _is_stray_credential),
+    _Form((), r"[ '\":](?P<secret>[A-Za-z\d+][A-Za-z\d+/]{15,}+=*+)(?![\w.:/-])", _is_stray_credential),
     _Form(("munge:",), r"MUNGE:(?P<secret>[\w+/=]{20,})"),
     # GlideinLog holds whole files as gzip in base64, on one line.
     _Form(("h4si",), r"(?P<secret>H4sI[A-Za-z0-9+/=]{16,})"),
     # JWTs, also as an address or a glidein's parameter encodes them.
     _Form(("eyj",), r"(?P<secret>eyJ[\w-]{10,}(?:(?:\.(?:dot|minus),|\.|%2[DdEe]|%5[Ff])[\w-]+)*)"),
-    _Form(_A_LONG_WORD, rf"(?<![\w/.+-])(?P<secret>(?:{_VENDOR_PREFIXES})[\w+=-][\w.+=-]{{19,}})", _is_random),
+    _Form((), rf"(?<![\w/.+-])(?P<secret>(?:{_VENDOR_PREFIXES})[\w+=-][\w.+=-]{{19,}})", _is_random),
     _Form(("hooks",), r"(?:hooks\.slack\.com/services|/api/webhooks|/hooks)/(?P<secret>[\w/-]{20,})", _is_random),
     _Form(("$",), r"\$(?:[156y]|2[aby]|apr1)\$(?P<secret>[\w./$=]{20,})"),
     # The last part of HTCondor's claim ids.
@@ -157,7 +159,7 @@ _FORMS = (
     _Form((REMOVED,), r"(?P<secret>\[removed\][\w+/=-][\w+/=.-]*)", lambda match: "-----END" not in match[0]),
 )
 _FORMS_WITH = {word: [form for form in _FORMS if word in form.words] for each in _FORMS for word in each.words}
-_FORMS_OF_LONG_WORDS = [form for form in _FORMS if form.words == _A_LONG_WORD]
+_FORMS_OF_LONG_WORDS = [form for form in _FORMS if not form.words]
 # Most commands need few of the patterns, and have to start quickly.
 _compiled = functools.cache(re.compile)
 

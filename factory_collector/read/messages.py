@@ -55,8 +55,8 @@ def messages_by_launch(job: JobSources, launches: Sequence[str]) -> dict[str, li
 
 
 def _has_no_messages(job: JobSources) -> bool:
-    """Beside per-node logs, any line in the job's own streams may be a message, whatever its words."""
-    return not job.nodes and all(stream.only_the_payloads for stream in job.streams.values())
+    """Tell whether that is sure. Beside per-node logs it never is, since any line there counts as a message."""
+    return not job.nodes and all(stream.without_messages for stream in job.streams.values())
 
 
 def _split_at_stops(messages: Sequence[Message], most: int) -> list[list[Message]]:

@@ -21,7 +21,7 @@ from factory_collector.search.index.keys import DamagedError, Key
 from factory_collector.search.index.tables import Layout, columns_with
 
 # Raise it when this format changes, or what a search reads of a glidein. A file of another version is built anew.
-_FORMAT = 1
+_FORMAT = 2
 _VERSION = 1000 * DIAGNOSIS_VERSION + _FORMAT
 _LOCK_SECONDS = 120
 _SCHEMA = f"""

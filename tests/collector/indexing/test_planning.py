@@ -1,8 +1,11 @@
 """Directories are looked at while those before them are being read and stored."""
 
+import shutil
+
 import pytest
 
 from factory_collector.index.database import open_index
+from factory_collector.index.store import glideins_with_logs
 from factory_collector.indexing.update import update_index
 from tests.collector.written import stdout
 
@@ -61,3 +64,24 @@ def test_files_that_arrive_before_their_directorys_turn_are_read(tmp_path, entri
 
     report, rows = index(tmp_path, [tmp_path / "client"], arrive)
     assert report.indexed == rows == 3 * JOBS + 1
+
+
+@pytest.mark.parametrize("becomes_a_link", [False, True])
+def test_a_directory_that_goes_before_its_turn_is_not_read_and_no_problem(tmp_path, entries, becomes_a_link):
+    def move_away(*_):
+        if not (tmp_path / "outside").exists():
+            entries[2].rename(tmp_path / "outside")
+            if becomes_a_link:
+                entries[2].symlink_to(tmp_path / "outside")
+
+    (entries[2] / "condor_activity_20260101_frontend.main.log").touch()
+    report, rows = index(tmp_path, [tmp_path / "client"], move_away)
+    assert (rows, report.problems) == (2 * JOBS, [])
+
+
+def test_a_copy_that_is_named_by_its_file_does_not_take_the_row_from_the_tree(tmp_path, entries):
+    copy = shutil.copytree(entries[0], tmp_path / "copy" / entries[0].name)
+    report, rows = index(tmp_path, [entries[0], copy / "job.1.0.out"])
+    assert (rows, report.copies) == (JOBS, 1)
+    with open_index(tmp_path / "index.sqlite") as connection:
+        assert len(glideins_with_logs(connection, entries[0])) == JOBS

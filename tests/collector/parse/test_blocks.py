@@ -31,8 +31,9 @@ def test_blocks_decode_wherever_the_reads_happen_to_end(contents, size):
         block("StartdLog", packed=gzip.compress(LOG[:999]) + gzip.compress(LOG[999:])),
         block("StartdLog", packed=b"").replace(b"-\n", b"-\n" + base64.b64encode(gzip.compress(LOG)) + b"\n"),
         block("StartdLog", LOG).replace(b"-\n", b"-\nsrun: error: nid002: task 1: Terminated\n"),
+        block("StartdLog", LOG).replace(b"\n", b"\n\0\0\0", 5),
     ],
-    ids=["crlf", "python encoder", "two members", "one line", "scheduler's line"],
+    ids=["crlf", "python encoder", "two members", "one line", "scheduler's line", "runs of NUL"],
 )
 def test_the_forms_that_a_block_takes(variant):
     assert decoded(variant) == [("StartdLog", LOG)]
