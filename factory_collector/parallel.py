@@ -5,9 +5,9 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from glidein_plugin.common.errors import InputError
 
@@ -16,7 +16,6 @@ Result = TypeVar("Result")
 
 # A factory's CPUs are there for the factory.
 _MOST_BY_DEFAULT = 4
-_inherited: list[Callable[[Any], Any]] = []
 
 
 def default_workers() -> int:
@@ -36,7 +35,9 @@ def in_bundles(items: Iterable[Item], weigh: Callable[[Item], int], weight: int)
         yield bundle
 
 
-def map_in_order(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def map_in_order(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Generator[Result, None, None]:
     """Like ``map``, in that many forked processes."""
     # Once glibc has freed one large block, it stops returning every log's buffer to the kernel and asking for it again.
     # That saves 5% of the time of "index".
@@ -57,19 +58,6 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item], work
         raise InputError("a worker process was killed, perhaps for lack of memory; try --workers 1") from error
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def map_inherited(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> list[Result]:
-    """Like ``map_in_order``, for a function that holds too much to be sent. The workers inherit it instead."""
-    _inherited.append(function)
-    try:
-        return list(map_in_order(_call_inherited, items, workers))
-    finally:
-        _inherited.pop()
-
-
-def _call_inherited(item: Any) -> Any:
-    return _inherited[-1](item)
 
 
 def follow_parent() -> None:

@@ -225,9 +225,18 @@ def passing_nodes(connection: Connection, filters: Filters) -> dict[int, frozens
 
 
 def list_searchable(
-    connection: Connection, filters: Filters, limit: int = -1, offset: int = 0, also: Condition | None = None
+    connection: Connection,
+    filters: Filters,
+    limit: int = -1,
+    offset: int = 0,
+    also: Condition | None = None,
+    *,
+    by_id: bool = False,
 ) -> list[SearchableGlidein]:
-    """Return the glideins to search, newest first, for which the condition ``also`` holds."""
+    """Return the glideins to search, newest first, for which the condition ``also`` holds.
+
+    ``by_id`` says that this condition names their ids, so that the others need not be looked at.
+    """
     condition, values = filters.for_glideins()
     if also:
         condition, values = f"{also[0]} AND {condition}", [*also[1], *values]
@@ -236,7 +245,7 @@ def list_searchable(
         f"""SELECT directory_id, kept, job, node_count, entry, parts, time, id, foreign_parts,
                    (SELECT node FROM runs WHERE glidein_id = glideins.id AND position = 0 AND node_count = 1),
                    {nodes if filters.on_nodes else "NULL"}
-            FROM glideins INDEXED BY glideins_to_search
+            FROM glideins {"NOT INDEXED" if by_id else "INDEXED BY glideins_to_search"}
             WHERE (logs = 'present' OR kept IS NOT NULL) AND {condition}
             {_NEWEST_FIRST}, directory_id DESC LIMIT ? OFFSET ?""",
         [*run_values, *values, limit, offset],

@@ -27,6 +27,7 @@ from factory_collector.index.lookup import SearchableGlidein, SearchOrder, from_
 from factory_collector.parse.matching import around_match
 from factory_collector.query.jobs import indexed_jobs
 from factory_collector.search.index.narrowing import RuledOut
+from factory_collector.search.index.stamps import present_stamp
 from factory_collector.search.parts import ALL_PARTS, Target
 from factory_collector.search.scan import Hit, Search, search_job, warn_of_looks
 from glidein_plugin.common.errors import InputError
@@ -185,7 +186,7 @@ class _Run:
         for number, glidein in enumerate(_glideins(self._request)):
             is_continued = glidein.order() == start.glidein if isinstance(start, Position) else not number
             first_part = start.part if is_continued and isinstance(start, Position) else 0
-            left_out = ruled_out.parts(glidein.directory, glidein.job, glidein.foreign_parts)
+            left_out = ruled_out.parts(present_stamp(glidein.directory, glidein.job, glidein.foreign_parts))
             if left_out != ALL_PARTS and first_part != _PAST_THE_LAST_PART:
                 target = Target.of(glidein, left_out | (1 << first_part) - 1)
                 position = Position(glidein.order(), first_part)

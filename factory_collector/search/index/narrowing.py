@@ -1,20 +1,21 @@
 """Asks the search index what a search can leave out."""
 
 import functools
+import itertools
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from factory_collector.index.database import Connection, open_index
 from factory_collector.index.filters import Filters
 from factory_collector.index.lookup import among_or_new, ids_so_far, list_searchable, searchable_places
-from factory_collector.parallel import map_inherited
+from factory_collector.parallel import map_in_order
 from factory_collector.search.index.keys import DamagedError, read_keys
 from factory_collector.search.index.literals import AllOf, Required, has_text_of, required_by
 from factory_collector.search.index.segments import SECRET_LINES, WITHOUT_SECRETS, Segment, open_segments, read_segments
-from factory_collector.search.index.stamps import stamp_of, statuses_of
+from factory_collector.search.index.stamps import present_stamp
 from factory_collector.search.index.tables import EVERY_COLUMN, GRAM_BYTES
 from factory_collector.search.parts import ALL_PARTS, Target
 from factory_collector.search.scan import Search
@@ -48,10 +49,9 @@ class RuledOut:
             own, to_scan = to_scan & (1 << width) - 1, to_scan >> width
             self._by_stamp[stamp] = own ^ (1 << width) - 1 if own else ALL_PARTS
 
-    def parts(self, directory: Path, job: str, foreign_parts: int, opened: int | None = None) -> int:
+    def parts(self, stamp: int | None) -> int:
         """Return a glidein's parts to leave out, as bits. There are none if its files are not those that were read."""
-        statuses = statuses_of(directory, job, foreign_parts, opened) if self._by_stamp else None
-        return self._by_stamp.get(stamp_of(statuses), 0) if statuses else 0
+        return 0 if stamp is None else self._by_stamp.get(stamp, 0)
 
     @property
     def glideins(self) -> int:
@@ -63,28 +63,33 @@ def targets_to_scan(search: Search, index: Path, filters: Filters, workers: int)
     """Return what is left to scan of the glideins that pass the filters, newest first."""
     with open_index(index) as connection:
         ids = ids_so_far(connection)
-    ruled_out = RuledOut(search, index)
-
-    def not_wholly_ruled_out(some_ids: range) -> dict[int, int]:
-        with open_index(index) as connection:
-            places = searchable_places(connection, filters, some_ids)
-        left = {}
-        for directory, jobs in places.items():
-            with _opened(directory) as opened:
-                for id_, job, foreign_parts in jobs:
-                    if (parts := ruled_out.parts(directory, job, foreign_parts, opened)) != ALL_PARTS:
-                        left[id_] = parts
-        return left
-
-    left: dict[int, int] = {}
-    if ruled_out.glideins:
-        shares = [ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE)]
-        for each in map_inherited(not_wholly_ruled_out, shares, min(workers, len(shares))):
-            left |= each
+    shares = [ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE)]
+    with closing(map_in_order(functools.partial(_stamps, index, filters), shares, min(workers, len(shares)))) as stamps:
+        # That starts the workers, which go on while the search index is being asked.
+        first = next(stamps, {})
+        ruled_out = RuledOut(search, index)
+        left = {
+            id_: parts
+            for share in (itertools.chain([first], stamps) if ruled_out.glideins else ())
+            for id_, stamp in share.items()
+            if (parts := ruled_out.parts(stamp)) != ALL_PARTS
+        }
     with open_index(index) as connection:
         # A glidein that has been read again meanwhile has a new id.
-        found = list_searchable(connection, filters, also=among_or_new(left, ids) if ruled_out.glideins else None)
+        chosen = among_or_new(left, ids) if ruled_out.glideins else None
+        found = list_searchable(connection, filters, also=chosen, by_id=bool(chosen))
     return [Target.of(each, left.get(each.id, 0)) for each in found]
+
+
+def _stamps(index: Path, filters: Filters, ids: range) -> dict[int, int | None]:
+    """Return the present stamp of each glidein with such an id that passes the filters."""
+    with open_index(index) as connection:
+        places = searchable_places(connection, filters, ids)
+    stamps: dict[int, int | None] = {}
+    for directory, jobs in places.items():
+        with _opened(directory) as opened:
+            stamps |= {id_: present_stamp(directory, job, foreign_parts, opened) for id_, job, foreign_parts in jobs}
+    return stamps
 
 
 @contextmanager

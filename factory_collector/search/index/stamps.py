@@ -54,6 +54,12 @@ def stamp_of(statuses: Statuses) -> int:
     return hash(tuple(map(_TELLING_FIELDS, statuses.values())))
 
 
+def present_stamp(directory: Path, job: str, foreign_parts: int, opened: int | None = None) -> int | None:
+    """Return the stamp of a glidein's files as they are now, if that can be told."""
+    statuses = statuses_of(directory, job, foreign_parts, opened)
+    return stamp_of(statuses) if statuses else None
+
+
 def place_of(glidein: SearchableGlidein) -> int:
     """Return a number that stays with a glidein when its files change."""
     return hash((glidein.directory_id, *job_number(glidein.job)))
