@@ -4,12 +4,11 @@ Operators' scripts and existing indexes depend on them. Add a key at the end of 
 remove one. If a field is renamed, its key stays: write it as ``key=new_field``.
 """
 
+import json
 import time
 from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any
-
-import msgspec
 
 from factory_collector.model.glidein import Evidence, FoldedMessage, Glidein, JobIncident, Process, Reason, Vitals
 from factory_collector.model.groups import Group, group_nodes
@@ -19,6 +18,8 @@ from factory_collector.model.usage import Usage
 Document = dict[str, Any]
 # Each key, and the name of the field or property that has its value.
 Keys = dict[str, str]
+# msgspec's encoder is faster, but one lone surrogate in one glidein would make it stop a whole "index".
+compact_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def _keys(words: str) -> Keys:
@@ -167,11 +168,6 @@ def glidein_document(glidein: Glidein, logs_removed: bool) -> Document:
         "groups": [group_document(group) for group in group_nodes(glidein)],
         "nodes": [to_document(run, RUN) for run in glidein.nodes],
     }
-
-
-def compact_json(value: object) -> str:
-    """Return a value as JSON without spaces."""
-    return msgspec.json.encode(value).decode()
 
 
 def to_stored(item: object, keys: Keys) -> Document:

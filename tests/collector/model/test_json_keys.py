@@ -1,6 +1,7 @@
 """No field is left without a key, and a key does not depend on its field's name."""
 
 import inspect
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -33,3 +34,7 @@ def test_a_renamed_field_keeps_its_key_and_its_place():
     assert keys.to_document(item, renamed) == {"line": 7, "text": "disk full"}
     assert keys.to_list(item, renamed) == [7, "disk full"]
     assert keys.from_list([7, "disk full"], renamed) == vars(item)
+
+
+def test_any_text_can_be_stored():
+    assert json.loads(keys.compact_json(["\udcff", "é"])) == ["\udcff", "é"]
