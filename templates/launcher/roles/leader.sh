@@ -23,6 +23,8 @@ gl_do_leaders_chores() {
 gl_end_launch() {
     gl_ignore_signals
     gl_spawn gl_sum_up
+    # No trap may be left: in a storm of signals, bash can give a signal's number in place of the status.
+    trap '' PIPE
     gl_reap "$!"
     exit $?
 }
