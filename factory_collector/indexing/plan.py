@@ -113,11 +113,7 @@ class Plan(Struct, dict=True):
 
     def add_jobs(self, path: Path, jobs: Collection[str], not_yet: Collection[str]) -> None:
         """Look only at these jobs of a directory, and at those with new events. ``not_yet`` are still arriving."""
-        try:
-            directory = list_directory(path)[0]
-        except (FileNotFoundError, NotADirectoryError):
-            directory = Directory(path)
-        histories = self._changed_histories(directory)
+        histories = self._changed_histories(_listed_or_empty(path))
         for job in sorted({*jobs, *histories}, key=job_number):
             known, news = store.known_glideins(self.connection, path, job), histories.get(job)
             if job not in jobs and known and news == load_history(known[-1].history):
@@ -212,14 +208,19 @@ def fingerprint(rules: Sequence[Rule], states: PartStates) -> str:
     return hashlib.blake2b(os.fsencode(f"{DIAGNOSIS_VERSION} {rules} {states}"), digest_size=12).hexdigest()
 
 
+def _listed_or_empty(path: Path) -> Directory:
+    try:
+        return list_directory(path)[0]
+    except (FileNotFoundError, NotADirectoryError):
+        return Directory(path)
+
+
 def _listed_again(directory: Directory) -> Directory:
     """In a large tree the first listing is minutes old, and the event log would tell of files that it lacks."""
     if os.path.realpath(directory.path) != os.fspath(directory.path):
         return Directory(directory.path)  # A link has taken its place.
     try:
-        return list_directory(directory.path)[0]
-    except (FileNotFoundError, NotADirectoryError):
-        return Directory(directory.path)
+        return _listed_or_empty(directory.path)
     except OSError:
         return directory
 

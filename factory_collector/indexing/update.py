@@ -160,7 +160,8 @@ def _run_tasks(plan: Plan, report: IndexReport, on_progress: OnProgress | None, 
             unsaved, committed_at = [], time.monotonic()
         if on_progress and done < total:
             on_progress(done, total)
-    _save(plan.connection, unsaved, report)
+    if unsaved:
+        _save(plan.connection, unsaved, report)
     if on_progress:
         on_progress(done, done)
 

@@ -186,7 +186,8 @@ class _Run:
         for number, glidein in enumerate(_glideins(self._request)):
             is_continued = glidein.order() == start.glidein if isinstance(start, Position) else not number
             first_part = start.part if is_continued and isinstance(start, Position) else 0
-            left_out = ruled_out.parts(present_stamp(glidein.directory, glidein.job, glidein.foreign_parts))
+            stamp = present_stamp(glidein.directory, glidein.job, glidein.foreign_parts) if ruled_out.glideins else None
+            left_out = ruled_out.parts(stamp)
             if left_out != ALL_PARTS and first_part != _PAST_THE_LAST_PART:
                 target = Target.of(glidein, left_out | (1 << first_part) - 1)
                 position = Position(glidein.order(), first_part)

@@ -32,13 +32,7 @@ def test_no_name_collides_with_another_log(name):
     kind = type_of_extra_log(name)
     assert parse_log_type(kind) == kind
     assert is_among(kind, ("extra",))
-    assert not is_among(
-        kind,
-        (
-            "stderr",
-            "starter",
-        ),
-    )
+    assert not is_among(kind, ("stderr", "starter"))
 
 
 @pytest.mark.usefixtures("job")
